@@ -12,7 +12,7 @@ import phylocrf
 from phylocrf import Recipe, Region
 from phylocrf.data.alphabet import decode
 from phylocrf.data.intervals import Intervals
-from phylocrf.models.corpus import Corpus
+from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.studies.design import first_genes
 
 

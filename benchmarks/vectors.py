@@ -10,7 +10,8 @@ if __name__ == "__main__":
         os.environ["NUMBA_CACHE_DIR"] = cache  # Cached kernels cannot be inspected.
         import phylocrf
         from phylocrf.data import alphabet, candidates
-        from phylocrf.io import maf_blocks, maf_rows
+        from phylocrf.io.maf import blocks as maf_blocks
+        from phylocrf.io.maf import rows as maf_rows
         from phylocrf.phylo import clades, columns, pruning
 
         example = ROOT / "alignments/chr_10.maf.gz"

@@ -12,27 +12,27 @@ from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
 from phylocrf.features.base import Feature, Parameter
 from phylocrf.features.function import feature
-from phylocrf.genes.evaluation import Accuracy
+from phylocrf.genefinder.evaluation import Accuracy
+from phylocrf.genefinder.model import Model
 from phylocrf.io.annotation import read_annotation
 from phylocrf.io.newick import parse_tree, read_tree
-from phylocrf.models.annotate import annotate
-from phylocrf.models.conservation import conservation
-from phylocrf.models.evaluate import evaluate
-from phylocrf.models.labels import LabelModel
-from phylocrf.models.model import Model
-from phylocrf.models.pack import open_alignment, pack
-from phylocrf.models.predict import load_model, predict, predict_all
-from phylocrf.models.recipe import Recipe, bundled_recipes
-from phylocrf.models.results import Prediction, Segmentation
-from phylocrf.models.score import score, write_scores
-from phylocrf.models.simulate import simulate
-from phylocrf.models.train import train
-from phylocrf.models.tree_model import TreeModel, fit_tree
+from phylocrf.learning.recipe import Recipe, bundled_recipes
+from phylocrf.learning.template import Template
+from phylocrf.learning.tree_model import TreeModel, fit_tree
 from phylocrf.phylo.potentials import TreePotentials
+from phylocrf.segmenter.conservation import conservation
+from phylocrf.segmenter.labels import LabelModel
+from phylocrf.sources.packing import open_alignment, pack
 from phylocrf.studies.experiment import experiment
 from phylocrf.studies.inspection import inspect
 from phylocrf.studies.locus import plot
-from phylocrf.training.template import Template
+from phylocrf.verbs.annotate import annotate
+from phylocrf.verbs.evaluate import evaluate
+from phylocrf.verbs.predict import load_model, predict, predict_all
+from phylocrf.verbs.results import Prediction, Segmentation
+from phylocrf.verbs.score import score, write_scores
+from phylocrf.verbs.simulate import simulate
+from phylocrf.verbs.train import train
 
 __all__ = [
     "Accuracy",

@@ -65,7 +65,7 @@ def _predict_all(
     genome: tuple[str, ...],
     arguments: dict[str, Any],
 ) -> None:
-    from phylocrf.models.inputs import file_stem
+    from phylocrf.sources.inputs import file_stem
 
     if output == "-" or any(
         arguments[name] for name in ("regions", "informants", "evidence", "scheduler")

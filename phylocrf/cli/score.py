@@ -33,7 +33,7 @@ def score(
     annotation: str | None, orfs: int | None, output: str, tracks: str | None, **arguments: Any
 ) -> None:
     """Score transcripts or ORFs, and write posterior tracks."""
-    from phylocrf.models.score import track_files
+    from phylocrf.verbs.score import track_files
 
     if not (annotation or orfs or tracks):
         raise click.UsageError("give --annotation, --orfs or --tracks")

@@ -9,7 +9,7 @@ from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region, merge_regions
-from phylocrf.models.recipe import Recipe
+from phylocrf.learning.recipe import Recipe
 
 DESIGNS = ("leave-one-out", "add-one")
 

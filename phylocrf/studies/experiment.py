@@ -13,31 +13,33 @@ from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.features.phylogeny import Phylogeny
-from phylocrf.genes.evaluation import compare
-from phylocrf.genes.reference import loci
+from phylocrf.genefinder.evaluation import compare
+from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.screen import Screen
+from phylocrf.genefinder.training.corpus import Corpus, shared_sequences
+from phylocrf.genefinder.training.reference import loci
+from phylocrf.genefinder.training.screen import train_screen
+from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, open_output, read_text
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.regions import RegionSpec
-from phylocrf.models import inputs
-from phylocrf.models.checkpoint import digest
-from phylocrf.models.corpus import Corpus, shared_sequences
-from phylocrf.models.evaluate import within
-from phylocrf.models.fitting import Run
-from phylocrf.models.gene_training import fit_gene_model
-from phylocrf.models.model import Model
-from phylocrf.models.predict import find_genes
-from phylocrf.models.recipe import Recipe
-from phylocrf.models.screen import Screen
-from phylocrf.models.screen_training import train_screen
-from phylocrf.models.settings import complete_lengths, sample_columns
+from phylocrf.learning.branch_lengths import complete_lengths
+from phylocrf.learning.checkpoint import digest
+from phylocrf.learning.fitting import Run
+from phylocrf.learning.recipe import Recipe
+from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.parallel import Workers
 from phylocrf.progress import log, track
+from phylocrf.sources import inputs
+from phylocrf.sources.alignments import Paths
+from phylocrf.sources.columns import sample_columns
 from phylocrf.studies.design import Variant, first_genes, plan_variants, split_folds, subtract
 from phylocrf.studies.findings import BLOCK, Findings
 from phylocrf.studies.report import write_report
-from phylocrf.training.schedule import GENERATIVE
+from phylocrf.verbs.evaluate import within
+from phylocrf.verbs.predict import find_genes
 from phylocrf.version import __version__
 
 Fold = tuple[list[Region], list[Region]]
@@ -107,7 +109,7 @@ def experiment(
     folder: FilePath,
     *,
     annotation: FilePath | Iterable[Transcript],
-    alignment: inputs.Paths = None,
+    alignment: Paths = None,
     tree: FilePath | Tree | None = None,
     target: str | None = None,
     genome: FilePath | None = None,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phylocrf.data.tree import Tree
-from phylocrf.genes.evaluation import Accuracy, Level
+from phylocrf.genefinder.evaluation import Accuracy, Level
 from phylocrf.io.files import FilePath
 from phylocrf.io.table import write_table
 from phylocrf.studies.design import Variant

@@ -15,13 +15,13 @@ from phylocrf.data.tree import Tree
 from phylocrf.io.annotation import read_annotation
 from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath, open_input
-from phylocrf.io.maf import Maf
+from phylocrf.io.maf.reader import Maf
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.newick import read_tree
-from phylocrf.models.model_file import bundled_models
-from phylocrf.models.pack import open_alignment
-from phylocrf.models.predict import load_model
-from phylocrf.models.settings import sample_columns
+from phylocrf.learning.model_file import bundled_models
+from phylocrf.sources.columns import sample_columns
+from phylocrf.sources.packing import open_alignment
+from phylocrf.verbs.predict import load_model
 
 
 @dataclass

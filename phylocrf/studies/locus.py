@@ -14,16 +14,17 @@ from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region
 from phylocrf.data.window import Window
+from phylocrf.genefinder.model import Model
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, open_output
 from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
-from phylocrf.models import inputs
-from phylocrf.models.model import Model
-from phylocrf.models.predict import find_genes
-from phylocrf.models.score import TRACKS, Scoring, score
 from phylocrf.parallel import Workers
+from phylocrf.sources import inputs
+from phylocrf.sources.alignments import Paths
 from phylocrf.studies.canvas import BLUE, GREY, INK, ORANGE, canvas
+from phylocrf.verbs.predict import find_genes
+from phylocrf.verbs.score import TRACKS, Scoring, score
 
 MOST_BASES, MOST_REGIONS = 1_000_000, 12
 _BINS = 600
@@ -37,7 +38,7 @@ def plot(
     *,
     regions: RegionSpec,
     reference: FilePath | Iterable[Transcript] | None = None,
-    alignment: inputs.Paths = None,
+    alignment: Paths = None,
     genome: FilePath | None = None,
     informants: str | Sequence[str] | None = None,
     evidence: inputs.Sources = None,

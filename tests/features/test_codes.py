@@ -16,8 +16,8 @@ from phylocrf.features.base import Setting
 from phylocrf.features.evidence import Cover
 from phylocrf.features.tables import digits
 from phylocrf.features.view import View
-from phylocrf.genes.grammar import Grammar
-from phylocrf.genes.sites import find_signals, make_candidates
+from phylocrf.genefinder.grammar import Grammar
+from phylocrf.genefinder.sites import find_signals, make_candidates
 from tests.helpers import spaced
 
 CODE = GeneticCode.ncbi()

@@ -10,11 +10,11 @@ from phylocrf import Region
 from phylocrf.data.evidence import Evidence, EvidenceTrack
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.features.base import REGISTRY
-from phylocrf.models.corpus import Corpus
-from phylocrf.models.fitting import Coordinates, Fit, Run, count_weights
-from phylocrf.models.gene_crf import GeneCRF
-from phylocrf.models.scorer import Scorer
-from phylocrf.models.settings import with_sources
+from phylocrf.genefinder.gene_crf import GeneCRF
+from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.learning.fitting import Coordinates, Fit, Run, count_weights
+from phylocrf.learning.scorer import Scorer
+from phylocrf.learning.settings import with_sources
 from phylocrf.parallel import Workers
 
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import phylocrf
 from phylocrf import InputError
 from phylocrf.data.alphabet import decode, encode
-from phylocrf.io import maf_blocks as block_module
-from phylocrf.io import maf_text as text_module
+from phylocrf.io.maf import blocks as block_module
+from phylocrf.io.maf import text as text_module
 from tests.helpers import TARGET, TEST_ALIGNMENT, TREE, flip_row, maf_blocks, maf_text, write
 
 SMALL = """##maf version=1

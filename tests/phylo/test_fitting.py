@@ -8,7 +8,7 @@ from phylocrf.data.layout import Layout
 from phylocrf.features.base import Sample, Setting, Truth
 from phylocrf.features.phylogeny import Phylogeny
 from phylocrf.features.view import View
-from phylocrf.models.scorer import Scorer
+from phylocrf.learning.scorer import Scorer
 from phylocrf.phylo.clades import consensus, group_informants
 from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.evolution import evolve

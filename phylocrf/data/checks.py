@@ -1,0 +1,57 @@
+"""Checks on the arguments of public calls. Kernels trust what has passed them."""
+
+import math
+import os
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import numpy as np
+
+from phylocrf.data.errors import InputError
+
+Value = TypeVar("Value")
+
+
+def refuse(name: str, wanted: str, value: object) -> InputError:
+    """The error for an argument that is not what it must be."""
+    shown = repr(value)
+    if len(shown) > 60 or "\n" in shown:
+        shown = f"a {type(value).__name__}"
+    return InputError(f"{name} must be {wanted}, not {shown}")
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int = 2**62) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least:,}" if most == 2**62 else f"from {least:,} to {most:,}"
+        raise refuse(name, f"a whole number {span}", value)
+    return int(value)
+
+
+def real_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    is_finite = is_number and not isinstance(value, bool) and -math.inf < value < math.inf
+    if not (is_finite and least <= value <= most):
+        raise refuse(name, f"a finite number from {least:g} to {most:g}", value)
+    return float(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise refuse(name, f"one of {', '.join(choices)}", value)
+    return value
+
+
+def instance(name: str, value: Any, kind: type[Value]) -> Value:
+    if not isinstance(value, kind):
+        raise refuse(name, f"a {kind.__name__}", value)
+    return value
+
+
+def file_path(name: str, value: Any) -> str | os.PathLike[str]:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise refuse(name, "the path of a file", value)
+    return value

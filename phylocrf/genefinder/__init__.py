@@ -1,0 +1,1 @@
+"""The gene grammar, and the training, prediction and evaluation of gene models."""

@@ -1,0 +1,1 @@
+"""From a gene model and a genome to genes and posteriors."""

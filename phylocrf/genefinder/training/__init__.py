@@ -1,0 +1,1 @@
+"""From known genes, or from none, to a gene model."""

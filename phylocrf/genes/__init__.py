@@ -1,1 +1,0 @@
-"""The structure of genes: grammar, candidate sites, parses and evaluation."""

@@ -1,0 +1,1 @@
+"""Multiple alignments in MAF or aligned FASTA."""

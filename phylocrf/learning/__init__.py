@@ -1,0 +1,1 @@
+"""Recipes, scorers, objectives, optimisers and model files. Nothing here knows a gene."""

@@ -1,1 +1,0 @@
-"""Recipes, models, and the verbs that train and apply them."""

@@ -1,0 +1,1 @@
+"""Drawing genomes and alignments from a model."""

@@ -1,0 +1,1 @@
+"""Opening what a user gave, and checking that it belongs together."""

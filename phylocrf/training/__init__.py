@@ -1,1 +1,0 @@
-"""Objectives and optimisers. Nothing here knows a feature or a grammar."""

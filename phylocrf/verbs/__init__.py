@@ -1,0 +1,1 @@
+"""The public calls. Each opens its inputs and hands them to a task."""

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from phylocrf import ChainSyntax, Template, TrainingError
+from phylocrf.learning.optimisers import OPTIMISERS
+from phylocrf.learning.schedule import Schedule
+
+
+@pytest.fixture
+def examples():
+    random = np.random.default_rng(0)
+    labelings = [random.integers(3, size=length) for length in (40, 90, 200)]
+    return [
+        (random.normal(size=(len(own), 2)) + own[:, None] * [1, 0], own.tolist())
+        for own in labelings
+    ]
+
+
+def test_at_the_optimum_expected_counts_equal_observed_ones(examples):
+    fitted = Template(ChainSyntax.of(3), "uv").fit(examples, prior=0)
+    emitted, steps = np.zeros((3, 2)), np.zeros(9)
+    for inputs, labels in examples:
+        marginals = fitted.infer(inputs).marginals
+        emitted += (marginals.content - np.eye(3)[labels].T) @ inputs
+        steps += marginals.transition - np.bincount(
+            3 * np.array(labels[:-1]) + labels[1:], minlength=9
+        )
+    np.testing.assert_allclose([*emitted.ravel(), *steps], 0, atol=1e-3)
+    assert fitted["emit", 2, "u"] > fitted["emit", 0, "u"] + 1
+
+
+def test_weights_can_be_tied_and_frozen(examples):
+    tied, frozen = [[("step", 0, 0), ("step", 1, 1), ("emit", 2, "v")]], {("emit", 0, "u"): -2.0}
+    fitted = Template(ChainSyntax.of(3), "uv", tied, frozen).fit(examples)
+    assert fitted["step", 0, 0] == fitted["step", 1, 1] == fitted["emit", 2, "v"] != 0
+    assert fitted["emit", 0, "u"] == -2
+
+
+@pytest.mark.parametrize("name", OPTIMISERS)
+def test_each_optimiser_finds_the_minimum(name):
+    centres = np.random.default_rng(0).normal(1, 0.3, (40, 3))
+
+    def loss(point, batch, epoch):
+        return np.sum((point - centres[batch]) ** 2) / 2, np.sum(point - centres[batch], axis=0)
+
+    optimiser = OPTIMISERS[name](Schedule(prior=10), loss, 3, list(range(40)), 0)
+    for epoch in range(optimiser.epochs):
+        list(optimiser.epoch(epoch))
+    np.testing.assert_allclose(optimiser.point, centres.sum(axis=0) / 50, atol=0.02)
+
+
+@pytest.mark.parametrize("name", OPTIMISERS)
+def test_each_optimiser_stops_on_nan(name):
+    optimiser = OPTIMISERS[name](Schedule(), lambda point, *_: (np.nan, point), 3, [0], 0)
+    with pytest.raises(TrainingError, match="NaN"):
+        list(optimiser.epoch(0))
