@@ -21,11 +21,8 @@ def refuse(name: str, wanted: str, value: object) -> InputError:
 
 
 def whole_number(name: str, value: Any, least: int = 0, most: int = 2**62) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not (is_whole and least <= value <= most):
         span = f"of at least {least:,}" if most == 2**62 else f"from {least:,} to {most:,}"
         raise refuse(name, f"a whole number {span}", value)
     return int(value)
