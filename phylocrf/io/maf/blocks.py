@@ -145,7 +145,7 @@ def _encode(
                     before = headers[count - len(members)]
                     header[START] = before[START] + before[SIZE]
                 header[SPECIES], header[COLUMNS] = species[member], width
-                header[CONTIG] = row[maf_rows.HASH] * 2 + (row[_MINUS] ^ flip)
+                header[CONTIG] = row[maf_rows.HASH] & ~1 | (row[_MINUS] ^ flip)
                 digest += header[CONTIG] * (2 * header[START] + 1)
                 sources[count] = member
                 count += 1

@@ -7,7 +7,7 @@ alignment happens to be cut into blocks.
 
 import numpy as np
 
-from phylocrf.data.alphabet import GAP, LOWER_CASE
+from phylocrf.data.alphabet import GAP, LOWER_CASE, UNKNOWN
 from phylocrf.data.window import LONGEST_INSERTION, Window
 from phylocrf.io.maf.blocks import COLUMNS, CONTIG, SIZE, SPECIES, START
 from phylocrf.jit import inlined, kernel, lean_kernel
@@ -27,10 +27,12 @@ def project(
 ) -> None:
     """Fill the target positions in `span`, which lie `shift` further on in the window.
 
-    `rows` gives each species' row of the window, or -1. Where blocks overlap, the one that starts
-    first keeps the shared positions; then the longer one, then the deeper one.
+    `rows` gives each species' row of the window, or -1. Overlaps are settled for each species
+    separately: the block that starts first keeps the shared positions, then the longer one, then
+    the row with most matches to the target.
     """
     blocks = _order_blocks(headers)
+    _drop_tied_rows(headers, cells, blocks, len(rows))
     last = np.full((len(window.bases), 3), -2 * LONGEST_INDEL)
     _project(
         headers,
@@ -61,20 +63,62 @@ def _order_blocks(headers: np.ndarray) -> np.ndarray:
 
 @kernel
 def _list_blocks(headers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    blocks, keys = np.empty((len(headers), 3), np.int64), np.empty((4, len(headers)), np.int64)
+    blocks, keys = np.empty((len(headers), 3), np.int64), np.empty((3, len(headers)), np.int64)
     count = cell = 0
     for header in range(len(headers)):
         if headers[header, SPECIES] == 0:
             blocks[count, 0], blocks[count, 2] = header, cell
-            keys[0, count], keys[2, count], keys[3, count] = (
+            keys[0, count], keys[1, count], keys[2, count] = (
                 headers[header, CONTIG],
                 -headers[header, SIZE],
                 headers[header, START],
             )
             count += 1
-        blocks[count - 1, 1], keys[1, count - 1] = header + 1, blocks[count - 1, 0] - header
+        blocks[count - 1, 1] = header + 1
         cell += headers[header, COLUMNS]
     return blocks[:count], keys[:, :count]
+
+
+@inlined
+def _merit(
+    headers: np.ndarray, cells: np.ndarray, block: np.ndarray, header: int
+) -> tuple[int, int, int]:
+    columns = headers[header, COLUMNS]
+    first = block[2] + (header - block[0]) * columns
+    matches = 0
+    for column in range(columns):
+        base = cells[block[2] + column] & (LOWER_CASE - 1)
+        matches += base < UNKNOWN and base == cells[first + column] & (LOWER_CASE - 1)
+    return matches, headers[header, CONTIG] >> 1, headers[header, START]
+
+
+@kernel
+def _drop_tied_rows(
+    headers: np.ndarray, cells: np.ndarray, blocks: np.ndarray, species_count: int
+) -> None:
+    """Among blocks over the same target bases, empty all rows of an informant but its best."""
+    best_block = np.full(species_count, -1)
+    best_header = np.zeros(species_count, np.int64)
+    first_tied = 0
+    for block in range(len(blocks)):
+        lead = blocks[block, 0]
+        other = blocks[first_tied, 0]
+        if (
+            headers[lead, START] != headers[other, START]
+            or headers[lead, SIZE] != headers[other, SIZE]
+        ):
+            first_tied = block
+        for header in range(lead + 1, blocks[block, 1]):
+            species = headers[header, SPECIES]
+            if best_block[species] >= first_tied:
+                rival = best_header[species]
+                to_beat = _merit(headers, cells, blocks[best_block[species]], rival)
+                if _merit(headers, cells, blocks[block], header) <= to_beat:
+                    headers[header, SIZE] = 0
+                    continue
+                headers[rival, SIZE] = 0
+            best_block[species] = block
+            best_header[species] = header
 
 
 @inlined
@@ -113,18 +157,18 @@ def _project(
     end: int,
 ) -> None:
     """`last` holds where each species' last run ended: its contig, in the target, in the contig."""
-    covered = 0
     for block in range(len(blocks)):
         lead, target = blocks[block, 0], blocks[block, 2]
         block_start, columns = headers[lead, START], headers[lead, COLUMNS]
         block_end = block_start + headers[lead, SIZE]
-        is_near = (
-            block_end > max(covered, start - LONGEST_INDEL) and block_start <= end + LONGEST_INDEL
-        )
+        is_near = block_end > start - LONGEST_INDEL and block_start <= end + LONGEST_INDEL
         for header in range(lead, blocks[block, 1] if is_near else 0):
             row, own = rows[headers[header, SPECIES]], target + (header - lead) * columns
             here, there, column = block_start, headers[header, START], 0
-            while row >= 0 and column < columns:
+            if row < 0 or headers[header, SIZE] == 0 or block_end <= last[row, 1]:
+                continue
+            covered = last[row, 1]
+            while column < columns:
                 if cells[target + column] == GAP or cells[own + column] == GAP:
                     here += cells[target + column] != GAP
                     there += cells[own + column] != GAP
@@ -157,7 +201,6 @@ def _project(
                     for index in range(0 if row else size):
                         flags[index] = pairs[index] >= LOWER_CASE
                 here, there, column = here + run, there + run, column + run
-        covered = max(covered, block_end)
 
 
 @inlined

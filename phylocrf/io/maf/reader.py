@@ -113,7 +113,10 @@ class Maf:
     @property
     def species(self) -> tuple[str, ...]:
         """The genomes that have any base in a block with the target, which comes first."""
-        return tuple(name for name in self._numbers if self.tally.bases[name])
+        target, *informants = self._numbers
+        if self._open_ended:  # The order of the files must not matter.
+            informants.sort()
+        return tuple(name for name in (target, *informants) if self.tally.bases[name])
 
     @property
     def covered(self) -> list[Region]:
