@@ -4,6 +4,7 @@ import click
 
 import phylocrf
 from phylocrf.cli import options
+from phylocrf.io.files import all_or_none
 
 
 @options.command(
@@ -26,6 +27,7 @@ def annotate(
     """
     options.check_outputs([output, proteins, save_model], arguments)
     prediction, model = phylocrf.annotate(**arguments)
-    if save_model:
-        model.save(save_model)
-    prediction.write(output, format=format, proteins=proteins, command=options.command_line())
+    with all_or_none():
+        if save_model:
+            model.save(save_model)
+        prediction.write(output, format=format, proteins=proteins, command=options.command_line())

@@ -5,6 +5,7 @@ import click
 
 import phylocrf
 from phylocrf.cli import options
+from phylocrf.io.files import all_or_none
 
 
 @options.command("phylocrf predict --model hg38.model --alignment all.maf.gz -o genes.gff3")
@@ -58,6 +59,7 @@ def predict(
     prediction.write(output, format=format, proteins=proteins, command=options.command_line())
 
 
+@all_or_none()
 def _predict_all(
     output: str,
     format: str | None,

@@ -4,6 +4,7 @@ import click
 
 import phylocrf
 from phylocrf.cli import options
+from phylocrf.io.files import all_or_none
 
 
 @options.command(
@@ -41,10 +42,12 @@ def score(
         [output, *(track_files(tracks).values() if tracks else ())], annotation, arguments
     )
     scoring = phylocrf.score(**arguments)
-    if annotation or orfs:
-        given = scoring.transcripts(annotation) if annotation else []
-        phylocrf.write_scores(
-            given + scoring.transcripts(scoring.open_reading_frames(orfs) if orfs else []), output
-        )
-    if tracks:
-        scoring.write_tracks(tracks)
+    with all_or_none():
+        if annotation or orfs:
+            given = scoring.transcripts(annotation) if annotation else []
+            phylocrf.write_scores(
+                given + scoring.transcripts(scoring.open_reading_frames(orfs) if orfs else []),
+                output,
+            )
+        if tracks:
+            scoring.write_tracks(tracks)

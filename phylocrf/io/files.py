@@ -5,14 +5,16 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from io import TextIOWrapper
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, cast
 
 from xopen import xopen
 
 from phylocrf.data.errors import InputError, PhyloCRFError
+from phylocrf.io.signatures import SIGNATURE_LENGTH, describe_binary
 
 FilePath = str | os.PathLike[str]
 
@@ -20,13 +22,13 @@ LONGEST_LINE = 2**24  # of a table or an annotation; alignments and FASTA have t
 
 
 @contextmanager
-def open_input(path: FilePath) -> Iterator[IO[bytes]]:
+def open_input(path: FilePath) -> Iterator[BufferedReader]:
     """Open a file or pipe, compressed or not. `-` is standard input."""
     try:
         # A stream opened by number has no name, so xopen goes by content and not by suffix.
         number = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY)
         with os.fdopen(number, "rb") as raw, xopen(raw, "rb", threads=0) as stream:
-            yield stream
+            yield cast(BufferedReader, stream)
     except EOFError:
         raise InputError("the file is truncated: its compressed data end early", path) from None
     except OSError as error:
@@ -40,7 +42,9 @@ def open_input(path: FilePath) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: FilePath) -> Iterator[IO[str]]:
+    """Open an input that must be text."""
     with open_input(path) as stream:
+        require_text(stream.peek(SIGNATURE_LENGTH)[:SIGNATURE_LENGTH], path)
         yield TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
@@ -64,34 +68,107 @@ def numbered_lines(path: FilePath) -> Iterator[tuple[int, str]]:
                 yield number, line.strip(" \n")
 
 
-def require_text(text: str, path: FilePath) -> None:
-    if "\0" in text:
-        raise InputError("this is binary or UTF-16 data; save it as UTF-8 text", path)
+def require_text(text: str | bytes, path: FilePath) -> None:
+    """Refuse binary data. Given the first bytes of a file, the message names its format."""
+    if isinstance(text, str):
+        problem = describe_binary(b"\0") if "\0" in text else None
+    else:
+        problem = describe_binary(text)
+    if problem:
+        raise InputError(problem, path)
+
+
+class _Draft(NamedTuple):
+    """An output under a hidden name, beside the place where it belongs."""
+
+    shown: FilePath  # as the user named it
+    final: Path
+    hidden: Path
+
+    @property
+    def previous(self) -> Path:
+        """Where what it replaces is kept, until every output is in place."""
+        return self.hidden.with_name(f"{self.hidden.name}.old")
+
+
+_complete_drafts: ContextVar[list[_Draft] | None] = ContextVar("complete_drafts", default=None)
+
+
+@contextmanager
+def all_or_none() -> Iterator[None]:
+    """Hold back the outputs that this thread writes in the block until all are complete.
+
+    If the block fails, every earlier file stays as it was. An inner block joins the outer one.
+    The outputs cannot be read back inside the block, so checkpoints belong outside it.
+    """
+    if _complete_drafts.get() is not None:
+        yield
+        return
+    drafts: list[_Draft] = []
+    _complete_drafts.set(drafts)
+    try:
+        yield
+        _put_in_place(drafts)
+    finally:
+        _complete_drafts.set(None)
+        for draft in drafts:
+            _remove(draft.hidden)
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a path to write. It takes the place of `path` only if the block ends without error."""
     final = Path(path).resolve()
-    draft = final.with_name(f".{secrets.token_hex(4)}.{Path(path).name[-200:]}")
+    # The suffix is kept, for it chooses the compression.
+    hidden = final.with_name(f".{secrets.token_hex(4)}.{Path(path).name[-200:]}")
+    draft = _Draft(shown=path, final=final, hidden=hidden)
     try:
-        yield draft
-        if final.exists():
-            shutil.copymode(final, draft)
-        if final.is_dir() and draft.is_dir():
-            # A folder cannot replace another in one step, so they change places.
-            old = final.replace(draft.with_name(f"{draft.name}.old"))
-            draft.replace(final)
-            draft = old
+        with _naming_failures(path):
+            yield hidden
+            if final.exists():
+                shutil.copymode(final, hidden)
+        held_back = _complete_drafts.get()
+        if held_back is None:
+            _put_in_place([draft])
         else:
-            draft.replace(final)
+            held_back.append(draft)
+    except BaseException:
+        _remove(hidden)
+        raise
+
+
+def _put_in_place(drafts: list[_Draft]) -> None:
+    """Rename all of the drafts, or undo the renaming if one fails."""
+    with ExitStack() as undo:
+        for draft in drafts:
+            with _naming_failures(draft.shown):
+                if draft.final.is_dir() and not draft.hidden.is_dir():
+                    raise IsADirectoryError("it is a folder")
+                # The last file needs no way back, so readers never find it missing.
+                in_one_step = draft is drafts[-1] and not draft.hidden.is_dir()
+                if draft.final.exists() and not in_one_step:
+                    draft.final.replace(draft.previous)
+                    undo.callback(draft.previous.replace, draft.final)
+                draft.hidden.replace(draft.final)
+                undo.callback(draft.final.replace, draft.hidden)
+        undo.pop_all()
+    for draft in drafts:
+        _remove(draft.previous)
+
+
+@contextmanager
+def _naming_failures(path: FilePath) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise PhyloCRFError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
 
 
 @contextmanager

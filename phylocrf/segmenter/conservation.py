@@ -10,7 +10,7 @@ from phylocrf.crf.chain import Chain
 from phylocrf.data.errors import InputError
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
-from phylocrf.io.files import FilePath, open_output
+from phylocrf.io.files import FilePath, all_or_none, open_output
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.regions import RegionSpec
@@ -88,7 +88,7 @@ class Conservation:
                 found.extend(join_segments([tile], STATES) if elements else ())
                 yield tile.region, tile.posteriors[1]
 
-        with ExitStack() as outputs:
+        with all_or_none(), ExitStack() as outputs:
             bed = outputs.enter_context(open_output(elements)) if elements else None
             write_track(posteriors(), path, self.genome.lengths)
             if bed:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.io.fasta import write_fasta
-from phylocrf.io.files import FilePath, open_output
+from phylocrf.io.files import FilePath, all_or_none, open_output
 from phylocrf.io.gff import escape_value, write_gff3, write_gtf
 from phylocrf.io.tracks import Segment, write_bed
 from phylocrf.version import __version__
@@ -35,8 +35,7 @@ class GeneStream:
         """Write GFF3, or GTF if `format` or the file's name says so, and perhaps the proteins."""
         notes = {"phylocrf": __version__, "model": self.model, "command": command}
         comments = [f"{key}: {text}" for key, text in notes.items() if text]
-        with ExitStack() as outputs:
-            # Entered first, so it is kept only if the genes are too.
+        with all_or_none(), ExitStack() as outputs:
             peptides = outputs.enter_context(open_output(proteins)) if proteins else None
             stream = outputs.enter_context(open_output(path))
 

@@ -21,7 +21,7 @@ from phylocrf.genefinder.prediction.windows import share_out
 from phylocrf.genefinder.sites import open_reading_frames
 from phylocrf.genefinder.training.corpus import shared_sequences
 from phylocrf.genefinder.training.reference import with_stop_codon
-from phylocrf.io.files import FilePath
+from phylocrf.io.files import FilePath, all_or_none
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.regions import RegionSpec
@@ -110,6 +110,7 @@ class Scoring:
                 ]
                 yield share, {name: own[rows].sum(axis=0) for name, rows in TRACKS.items()}
 
+    @all_or_none()
     def write_tracks(self, prefix: FilePath) -> None:
         """Write PREFIX.coding_plus.bw and so on."""
         spool = Spool()

@@ -17,7 +17,7 @@ from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.io.fasta import write_fasta
-from phylocrf.io.files import FilePath, check_outputs, open_output
+from phylocrf.io.files import FilePath, all_or_none, check_outputs, open_output
 from phylocrf.io.gff import write_gff3
 from phylocrf.io.maf import writer as maf_writer
 from phylocrf.io.names import Names
@@ -107,7 +107,7 @@ def simulate(
     synthesiser = Synthesiser(model.portrait, tree, target, indels, random)
     records: dict[str, list] = {name: [] for name in species}
     truth: dict[str, list] = {name: [] for name in species}
-    with ExitStack() as outputs:
+    with all_or_none(), ExitStack() as outputs:
         outputs.enter_context(open_output(result.tree)).write(f"{format_tree(tree)}\n")
         maf = outputs.enter_context(open_output(result.alignment))
         maf.write(maf_writer.HEADER)

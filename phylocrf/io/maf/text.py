@@ -96,7 +96,7 @@ def _refuse_other_formats(head: bytes, path: FilePath) -> None:
         raise InputError("this is a HAL file; convert it to MAF with cactus-hal2maf", path)
     if re.match(rb"\s*(#FormatVersion Mauve|> ?\d+:\d+-\d+ [+-])", head):
         raise InputError("this is XMFA; convert it to MAF with a converter such as xmfa2maf", path)
-    require_text(head[:1000].decode(errors="replace"), path)
+    require_text(head[:1000], path)
     if b"\r" in head and b"\n" not in head:
         raise InputError("lines end in bare carriage returns; save the file with newlines", path)
 

@@ -1,0 +1,73 @@
+"""Naming the binary formats that users give by mistake, from their first bytes."""
+
+from typing import NamedTuple
+
+# Enough to reach the signature of a tar file, which is the farthest in.
+SIGNATURE_LENGTH = 512
+
+
+class BinaryFormat(NamedTuple):
+    name: str
+    signatures: tuple[bytes, ...]
+    advice: str
+    offset: int = 0
+
+
+def _either_byte_order(magic: int) -> tuple[bytes, bytes]:
+    return magic.to_bytes(4, "little"), magic.to_bytes(4, "big")
+
+
+_CONVERT_READS = "convert it with `regtools junctions extract` or `bedtools bamtobed -bed12`"
+_GIVE_THE_DATA = "give the file that it indexes"
+_UNPACK = "unpack it first"
+
+# The signatures are those of the data after decompression.
+_FORMATS = (
+    BinaryFormat("a BAM file", (b"BAM\x01",), _CONVERT_READS),
+    BinaryFormat("a CRAM file", (b"CRAM\x01", b"CRAM\x02", b"CRAM\x03"), _CONVERT_READS),
+    BinaryFormat("a BCF file", (b"BCF\x02", b"BCF\x04"), "phylocrf does not read variants"),
+    BinaryFormat("a BAI, CSI or tabix index", (b"BAI\x01", b"CSI\x01", b"TBI\x01"), _GIVE_THE_DATA),
+    BinaryFormat("a 2bit file", _either_byte_order(0x1A412743), "convert it with `twoBitToFa`"),
+    BinaryFormat("a nib file", _either_byte_order(0x6BE93D3A), "convert it with `nibFrag`"),
+    BinaryFormat("a bigWig file", _either_byte_order(0x888FFC26), "it can serve only as evidence"),
+    BinaryFormat(
+        "a bigBed file",
+        _either_byte_order(0x8789F2EB),
+        "convert it with `bigBedToBed`, `bigGenePredToGenePred` or `bigMafToMaf`",
+    ),
+    BinaryFormat(
+        "a HAL or other HDF5 file",
+        (b"\x89HDF\r\n\x1a\n",),
+        "convert HAL with `cactus-hal2maf` or `hal2maf`",
+    ),
+    BinaryFormat("a HAL file", (b"HAL-MMAP",), "convert it with `cactus-hal2maf` or `hal2maf`"),
+    BinaryFormat("an SRA archive", (b"NCBI.sra",), "align its reads and give the junctions"),
+    BinaryFormat("an SQLite database", (b"SQLite format 3\0",), "export it as text"),
+    BinaryFormat("a Parquet table", (b"PAR1\x15",), "export it as text"),
+    BinaryFormat("an R data file", (b"RDX2\n", b"RDX3\n", b"X\n\0\0\0"), "export it as text"),
+    BinaryFormat("a PDF document", (b"%PDF-",), "give the data as plain text"),
+    BinaryFormat("an RTF document", (b"{\\rtf",), "save it as plain text"),
+    BinaryFormat("an Excel or Word file", (b"\xd0\xcf\x11\xe0",), "save it as plain text"),
+    BinaryFormat("an Excel or Word file", (b"[Content_Types].xml",), "save it as plain text", 30),
+    BinaryFormat("an OpenDocument file", (b"mimetypeapplication/",), "save it as plain text", 30),
+    BinaryFormat("a phylocrf model", (b"header.json",), "it can serve only as a model", 30),
+    BinaryFormat(
+        "a zip archive or an Office file",
+        (b"PK\x03\x04",),
+        "unpack it, or save it as plain text",
+    ),
+    BinaryFormat("a tar archive", (b"ustar\0", b"ustar  \0"), _UNPACK, 257),
+    BinaryFormat("a 7-Zip or RAR archive", (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07"), _UNPACK),
+    BinaryFormat("compressed twice", (b"\x1f\x8b\x08",), "decompress it once"),
+    BinaryFormat("UTF-16 text", (b"\xff\xfe", b"\xfe\xff"), "save it as UTF-8 text"),
+)
+
+
+def describe_binary(head: bytes) -> str | None:
+    """Say what a file that starts with `head` is and what to do with it. None if it is text."""
+    for binary in _FORMATS:
+        if head.startswith(binary.signatures, binary.offset):
+            return f"this is {binary.name}; {binary.advice}"
+    if b"\0" in head:
+        return "this is binary or UTF-16 data; save it as UTF-8 text"
+    return None
