@@ -58,6 +58,16 @@ class Transcript:
             read += end - start
         return phases[::step]
 
+    def named_by_position(self) -> "Transcript":
+        """The same transcript with IDs that depend on nothing but its place.
+
+        :return: A copy whose `gene` is such as `chr1.g1001_2500p`: the sequence, the first and
+            last base (1-based), and `p` or `m` for the strand. Its `name` adds `.t1`.
+        """
+        strand = "p" if self.strand == "+" else "m"
+        gene = f"{self.sequence}.g{self.start + 1}_{self.end}{strand}"
+        return replace(self, gene=gene, name=f"{gene}.t1")
+
     def shifted(self, by: int) -> "Transcript":
         return replace(self, exons=tuple((start + by, end + by) for start, end in self.exons))
 

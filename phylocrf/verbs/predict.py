@@ -1,8 +1,7 @@
 """Applying a trained model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -183,9 +182,8 @@ def find_genes(
     window: int | None = None,
 ) -> Iterator[Transcript]:
     genes = stitch(*decode_windows(model, genome, parts, workers, window))
-    for sequence, own in groupby(genes, lambda gene: gene.sequence):
-        for number, gene in enumerate(own, 1):
-            yield replace(gene, gene=f"{sequence}.g{number}", name=f"{sequence}.g{number}.t1")
+    for gene in genes:
+        yield gene.named_by_position()
 
 
 def decode_windows(
