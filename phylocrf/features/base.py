@@ -8,6 +8,8 @@ import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
+from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.data.layout import Census, Layout
 from phylocrf.data.tree import Tree
 from phylocrf.features.view import View
@@ -15,7 +17,8 @@ from phylocrf.features.view import View
 Arrays = dict[str, np.ndarray]
 
 INFORMANTS = "the informants"
-REGISTRY: dict[str, type["Feature"]] = {}
+USER_PREFIX = "user:"  # before the name of a user's feature, if a built-in one has that name
+REGISTRY: dict[str, type["Feature"]] = {}  # by the name that recipes use
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +36,20 @@ class Setting:
 
 
 class Parameter(NamedTuple):
+    """One array of a feature's weights.
+
+    :param start: Its values before training, which are also the mean of its Gaussian prior.
+    :param scale: The standard deviation of that prior, which also sizes its steps. 0 freezes it.
+    """
+
     start: np.ndarray
-    scale: float  # the standard deviation of its prior, which also sizes its steps; 0 freezes it
+    scale: float
 
 
 class Truth(NamedTuple):
     """The reference on one view."""
 
-    classes: (
-        np.ndarray
-    )  # (positions,) int8; negative on the other strand's genes and unknown places
+    classes: np.ndarray  # (positions,) int8; negative if unknown, or in the other strand's genes
     sites: np.ndarray  # (candidates,) bool
 
 
@@ -58,6 +65,10 @@ class Feature:
     """Adds scores to potentials. Subclasses are dataclasses whose fields are a recipe's options.
 
     Only `forward` must be written. A feature holds no state, so threads can share it.
+    Recipes know a subclass by its name or, if a built-in feature has that name, by `user:` and
+    the name.
+
+    :param setting: The classes, the tree and the clades of the model. The recipe supplies it.
     """
 
     setting: Setting
@@ -73,41 +84,103 @@ class Feature:
     per_strand: ClassVar[bool] = True  # false if it writes only what the strands share
 
     def __init_subclass__(cls) -> None:
-        cls.name = vars(cls).get("name", cls.__name__)
+        declares_name = "name" in vars(cls)
+        cls.name = checks.instance("a feature's name", vars(cls).get("name", cls.__name__), str)
+        if _is_built_in(cls):
+            if not declares_name:  # Only a base for other features.
+                return
+        elif cls.name in REGISTRY and _is_built_in(REGISTRY[cls.name]):
+            cls.name = USER_PREFIX + cls.name
         REGISTRY[cls.name] = cls
 
+    def check(self) -> None:
+        """Look over a user's subclass, before anything relies on it.
+
+        :raises InputError: If it has no `forward`, or `parameters` gives anything but `Parameter`s
+            with finite values.
+        """
+        if _is_built_in(type(self)):
+            return
+        if type(self).forward is Feature.forward:
+            raise InputError("the method forward must be written")
+        parameters = checks.instance("the result of parameters()", self.parameters(), dict)
+        for name, parameter in parameters.items():
+            checks.instance("a parameter's name", name, str)
+            start, scale = checks.instance(name, parameter, Parameter)
+            is_array = isinstance(start, np.ndarray) and start.dtype.kind in "iuf"
+            if not (is_array and np.isfinite(start).all()):
+                raise checks.refuse(f"the start of {name}", "an array of finite numbers", start)
+            checks.real_number(f"the scale of {name}", scale)
+
     def parameters(self) -> dict[str, Parameter]:
+        """Declare the weights.
+
+        :return: Each array of weights, by a name of the feature's choice.
+        """
         return {}
 
     def count(self, sample: Sample) -> Arrays:
-        """Generative estimates that replace some parameters' starting values."""
+        """Make generative estimates, before training.
+
+        :param sample: What `prepare` gave for each training view, with the reference on it.
+        :return: Arrays that replace the starting values of the parameters with their names.
+        """
         return {}
 
     def prepare(self, view: View) -> Any:
-        """Whatever `forward` needs that does not depend on the weights. Training keeps it."""
+        """Compute whatever `forward` needs that does not depend on the weights.
+
+        :param view: One strand of a window, read from 5' to 3'.
+        :return: The `inputs` of `forward` and `backward`. Training keeps them.
+        """
         return view
 
     def expand(self, weights: Arrays) -> Arrays:
-        """Whatever `forward` needs that does not depend on the window."""
+        """Compute whatever `forward` needs that does not depend on the window.
+
+        :param weights: The current values of the parameters.
+        :return: The `tables` of `forward` and `backward`.
+        """
         return weights
 
     def forward(self, tables: Arrays, inputs: Any, potentials: Potentials) -> None:
+        """Add the feature's scores.
+
+        :param tables: What `expand` gave.
+        :param inputs: What `prepare` gave.
+        :param potentials: The view's scores so far, to be added to in place.
+        """
         raise NotImplementedError
 
     def backward(
         self, tables: Arrays, inputs: Any, gradient: Potentials, by_tables: Arrays
     ) -> None:
-        """Add the gradient by each table. The default takes symmetric differences."""
+        """Add the gradient by each table. The default takes symmetric differences.
+
+        :param tables: What `expand` gave.
+        :param inputs: What `prepare` gave.
+        :param gradient: The loss's gradient by the view's potentials.
+        :param by_tables: The gradient by each table so far, to be added to in place.
+        """
         for name, table in tables.items():
             for cell in np.ndindex(table.shape):
                 step = 1e-5 * max(1.0, abs(float(table[cell])))
                 for sign in (1, -1):
-                    nudged = table.copy()
+                    nudged = table.astype(float)
                     nudged[cell] += sign * step
                     scores = Potentials(*(np.zeros(array.shape) for array in gradient.arrays()))
                     self.forward(tables | {name: nudged}, inputs, scores)
                     by_tables[name][cell] += sign * scores.dot(gradient) / (2 * step)
 
     def contract(self, weights: Arrays, by_tables: Arrays) -> Arrays:
-        """The reverse of `expand`, for gradients."""
+        """Carry a gradient back through `expand`.
+
+        :param weights: The current values of the parameters.
+        :param by_tables: The gradient by each table.
+        :return: The gradient by each parameter.
+        """
         return by_tables
+
+
+def _is_built_in(kind: type[Feature]) -> bool:
+    return str(kind.__module__).startswith("phylocrf.")

@@ -2,129 +2,181 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from click import IntRange
+
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.evidence import Evidence
-from phylocrf.features.base import INFORMANTS, REGISTRY, Feature, Setting
+from phylocrf.features.base import INFORMANTS, REGISTRY, USER_PREFIX, Feature, Setting
 from phylocrf.features.evidence import describe_source
 from phylocrf.io.files import FilePath, read_text
+from phylocrf.learning.options import check_fields, check_names, checked_options
 from phylocrf.learning.schedule import Schedule
 
 FOLDER = Path(__file__).parent / "recipes"
 MOST_CLADES = 5  # the joint states of the clades must fit 16-bit codes
 
+FeatureOptions = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Recipe:
+    """The features of a model, its decoder, and how it is trained. It never changes.
+
+    :param description: One line, which `phylocrf recipes` shows.
+    :param decoder: `gcrf`, or `chain`, which cannot score whole segments.
+    :param clades: How many consensus rows stand for the informants.
+    :param trained: Patterns of the `feature.weight` names to train. The rest stay as counted.
+    :param frozen: Patterns of the names to leave out of `trained`.
+    :param evidence: The features that are made for each source of evidence.
+    :param training: The objective, the optimiser and their settings.
+    :param features: The options of each feature, by its name. The option `type` names its class,
+        where the name does not.
+    :raises InputError: If a feature or an option is unknown, or a value has the wrong type or is
+        out of range.
+    """
+
     description: str = ""
-    decoder: str = "gcrf"
-    clades: int = 4
-    trained: tuple[str, ...] = ("*",)  # patterns of feature.weight names; the rest stay as counted
+    decoder: Literal["gcrf", "chain"] = "gcrf"
+    clades: Annotated[int, IntRange(1, MOST_CLADES)] = 4
+    trained: tuple[str, ...] = ("*",)
     frozen: tuple[str, ...] = ()
-    evidence: tuple[str, ...] = ("cover", "ends", "exact")  # the features made for each source
+    evidence: tuple[Literal["cover", "ends", "exact"], ...] = ("cover", "ends", "exact")
     training: Schedule = field(default_factory=Schedule)
-    features: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    features: Mapping[str, FeatureOptions] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.decoder not in ("gcrf", "chain"):
-            raise InputError("the decoder must be gcrf or chain")
-        if not 1 <= self.clades <= MOST_CLADES:
-            raise InputError(f"clades must be between 1 and {MOST_CLADES}")
-        if not set(self.evidence) <= {"cover", "ends", "exact"}:
-            raise InputError("evidence must list some of cover, ends and exact")
+        check_fields(self, "the recipe")
+        features = {}
         for name, options in self.features.items():
             kind = self._kind(name)
-            _check_options(kind, _own_options(options), f"feature {name}")
             if self.decoder == "chain" and kind.needs_lengths:
                 raise InputError(f"a chain cannot use {name}, which scores whole segments")
+            checked = checked_options(kind, _without_type(options), f"feature {name}")
+            features[name] = {**options, **checked}
+        object.__setattr__(self, "features", features)
 
     @classmethod
     def load(cls, source: "FilePath | Recipe") -> "Recipe":
-        """A bundled recipe by name, or a TOML file."""
+        """Open a recipe.
+
+        :param source: The name of a bundled recipe, or a TOML file. A `Recipe` is given back.
+        :return: The recipe.
+        :raises InputError: If there is no such recipe or file, or it is not a valid recipe.
+        """
         if isinstance(source, Recipe):
             return source
-        path = bundled_recipes().get(str(source), source)
+        bundled = bundled_recipes()
+        path = bundled.get(str(checks.file_path("recipe", source)), source)
         if not Path(path).exists():
-            raise InputError(
-                f"no such recipe or file; the bundled recipes are {', '.join(bundled_recipes())}",
-                path,
-            )
+            names = ", ".join(bundled)
+            raise InputError(f"no such recipe or file; the bundled recipes are {names}", path)
+        text = read_text(path)
         try:
-            return cls.from_dict(tomllib.loads(read_text(path)))
+            return cls.from_dict(tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not a TOML recipe: {error}", path) from None
         except InputError as error:
-            raise InputError(str(error).removeprefix(f"{path}: "), path) from None
+            raise InputError(str(error), path) from None
 
     @classmethod
     def from_dict(cls, given: Mapping[str, Any]) -> "Recipe":
-        """`extends` names a bundled recipe to start from; `NAME = false` drops one of its
-        features."""
-        given = dict(given)
+        """Make a recipe from what a TOML file would hold.
+
+        :param given: The keys of a recipe. `extends` names a bundled recipe to start from, and
+            `NAME = false` among the features drops one of that recipe's.
+        :return: The recipe.
+        :raises InputError: If it is not a valid recipe.
+        """
+        settings = dict(_table("a recipe", given))
         base = cls()
-        if (parent := given.pop("extends", None)) is not None:
-            if parent not in tuple(bundled_recipes()):
-                raise InputError(f"extends must name one of {', '.join(bundled_recipes())}")
-            base = cls.load(parent)
-        training, changes = given.pop("training", {}), given.pop("features", {})
-        if not (isinstance(training, Mapping) and isinstance(changes, Mapping)):
-            raise InputError("training and features must be tables")
-        features = dict(base.features)
-        for name, options in changes.items():
-            if options is False:
-                features.pop(name, None)
-            elif isinstance(options, Mapping):
-                features[name] = {**features.get(name, {}), **options}
-            else:
-                raise InputError(f"feature {name} must be a table of options, or false")
-        _check_options(cls, given, "the recipe")
-        _check_options(Schedule, training, "training")
-        if given.get("decoder") == "chain":
-            inherited = base.with_decoder("chain").features
-            features = {n: own for n, own in features.items() if n in inherited or n in changes}
-        return replace(
-            base,
-            training=replace(base.training, **_frozen(training)),
-            features=features,
-            **_frozen(given),
-        )
+        if "extends" in settings:
+            base = cls.load(checks.choice("extends", settings.pop("extends"), bundled_recipes()))
+        training = _table("training", settings.pop("training", {}))
+        changes = _table("features", settings.pop("features", {}))
+        check_names(cls, settings, "the recipe")
+        features = _changed_features(base.features, changes)
+        if settings.get("decoder") == "chain":
+            kept = {*base.with_decoder("chain").features, *changes}
+            features = {name: options for name, options in features.items() if name in kept}
+        return replace(base.with_training(**training), features=features, **settings)
 
     def to_dict(self) -> dict[str, Any]:
+        """:return: Plain values, from which `from_dict` makes the same recipe."""
         return asdict(self)
 
     def with_feature(
-        self, name: str, kind: type[Feature] | None = None, **options: Any
+        self, name: str | type[Feature], kind: type[Feature] | None = None, **options: Any
     ) -> "Recipe":
-        """Add a feature, or change the options of one."""
-        options = {**self.features.get(name, {}), **options}
-        return replace(
-            self, features={**self.features, name: options | ({"type": kind.name} if kind else {})}
-        )
+        """Add a feature, or change the options of one.
+
+        :param name: The feature's name in the recipe, which is also its type unless `kind` or the
+            option `type` is given. A class stands for its own name.
+        :param kind: The class, such as `phylocrf.feature` returns.
+        :param options: The feature's options.
+        :return: A new recipe.
+        :raises InputError: If the type or an option is unknown, a value is wrong, or the name
+            could mean a built-in feature as well as one of your own.
+        """
+        if not isinstance(name, str):
+            name = _registered_name(name)
+        if kind is not None:
+            options["type"] = _registered_name(kind)
+        is_settled = "type" in options or (name in self.features and options)
+        if USER_PREFIX + name in REGISTRY and not is_settled:
+            raise InputError(
+                f"{name} is the name of a built-in feature and of one of yours."
+                f" Write with_feature({USER_PREFIX + name!r}) for yours,"
+                f" or with_feature({name!r}, type={name!r}) for the built-in one"
+            )
+        return replace(self, features=_changed_features(self.features, {name: options}))
 
     def without(self, *names: str) -> "Recipe":
-        return replace(
-            self, features={n: own for n, own in self.features.items() if n not in names}
-        )
+        """Drop features.
 
-    def with_training(self, **options: Any) -> "Recipe":
+        :param names: Their names. One that the recipe lacks is passed over.
+        :return: A new recipe.
+        :raises InputError: If a name is not text.
+        """
+        for name in names:
+            checks.instance("a feature's name", name, str)
+        kept = {name: options for name, options in self.features.items() if name not in names}
+        return replace(self, features=kept)
+
+    def with_training(self, /, **options: Any) -> "Recipe":
+        """Change how the model is trained.
+
+        :param options: Keys of the `[training]` table.
+        :return: A new recipe.
+        :raises InputError: If a key is unknown, or a value has the wrong type or is out of range.
+        """
+        check_names(Schedule, options, "training")
         return replace(self, training=replace(self.training, **options))
 
     def with_decoder(self, decoder: str) -> "Recipe":
-        """Switching to the chain drops the features that score whole segments."""
-        unfit = [name for name in self.features if self._kind(name).needs_lengths]
-        return replace(self.without(*unfit) if decoder == "chain" else self, decoder=decoder)
+        """Change the decoder.
+
+        :param decoder: `gcrf`, or `chain`, which drops the features that score whole segments.
+        :return: A new recipe.
+        :raises InputError: If there is no such decoder.
+        """
+        recipe = self
+        if checks.choice("decoder", decoder, ("gcrf", "chain")) == "chain":
+            recipe = self.without(*self._segment_features)
+        return replace(recipe, decoder=decoder)  # type: ignore[arg-type]
 
     @property
     def scores_segments(self) -> bool:
-        return any(self._kind(name).needs_lengths for name in self.features)
+        """Whether some feature scores durations or whole segments."""
+        return bool(self._segment_features)
 
     def with_source(self, name: str, items: Evidence) -> "Recipe":
-        """Add this recipe's evidence features for a source, unless some feature already
-        reads it."""
+        """Add the evidence features for a source, unless some feature already reads it."""
         if any(options.get("source") == name for options in self.features.values()):
             return self
         options = {"source": name, **describe_source(items)}
@@ -137,24 +189,33 @@ class Recipe:
         return replace(self, features={**self.features, **added})
 
     def trains(self, feature: str, weight: str) -> bool:
+        """Whether training may move this array of a feature's weights."""
+
         def matches(patterns: tuple[str, ...]) -> bool:
-            return any(fnmatchcase(f"{feature}.{weight}", str(pattern)) for pattern in patterns)
+            return any(fnmatchcase(f"{feature}.{weight}", pattern) for pattern in patterns)
 
         return matches(self.trained) and not matches(self.frozen)
 
     def build(self, setting: Setting) -> dict[str, Feature]:
         """The features that have something to work on in this setting."""
-        kinds = {name: self._kind(name) for name in self.features}
-        features = {
-            name: kind(setting, **_own_options(self.features[name]))
-            for name, kind in kinds.items()
-            if setting.layout.code or not kind.needs_genes
-        }
-        return {
-            n: own
-            for n, own in features.items()
-            if len(setting.species) > 1 or own.source != INFORMANTS
-        }
+        has_informants = len(setting.species) > 1
+        features = {}
+        for name, options in self.features.items():
+            kind = self._kind(name)
+            if kind.needs_genes and not setting.layout.code:
+                continue
+            try:
+                feature = kind(setting, **_without_type(options))
+                if has_informants or feature.source != INFORMANTS:
+                    feature.check()
+                    features[name] = feature
+            except InputError as error:
+                raise InputError(f"in feature {name}, {error}") from None
+        return features
+
+    @property
+    def _segment_features(self) -> list[str]:
+        return [name for name in self.features if self._kind(name).needs_lengths]
 
     def _kind(self, name: str) -> type[Feature]:
         kind = str(self.features[name].get("type", name))
@@ -167,24 +228,46 @@ class Recipe:
 
 
 def bundled_recipes() -> dict[str, Path]:
+    """List the recipes that come with phylocrf.
+
+    :return: The TOML file of each, by the name that `Recipe.load` takes.
+    """
     return {path.stem: path for path in sorted(FOLDER.glob("*.toml"))}
 
 
-def _frozen(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in options.items()
-    }
+def _table(name: str, value: Any) -> Mapping[str, Any]:
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        raise checks.refuse(name, "a table", value)
+    return value
 
 
-def _own_options(options: Mapping[str, Any]) -> dict[str, Any]:
+def _changed_features(
+    features: Mapping[str, FeatureOptions], changes: Mapping[str, Any]
+) -> dict[str, FeatureOptions]:
+    changed = dict(features)
+    for name, options in changes.items():
+        if options is False:
+            if name not in features and name not in REGISTRY:
+                similar = nearest(name, features)
+                raise InputError(f"there is no feature {name} to drop; the nearest are {similar}")
+            changed.pop(name, None)
+        elif isinstance(options, Mapping):
+            earlier = features.get(name, {})
+            earlier_type = earlier.get("type", name)
+            keeps_type = str(options.get("type", earlier_type)) == earlier_type
+            changed[name] = {**earlier, **options} if keeps_type else options
+        else:
+            raise checks.refuse(f"feature {name}", "a table of options, or false", options)
+    return changed
+
+
+def _registered_name(kind: Any) -> str:
+    if not (isinstance(kind, type) and issubclass(kind, Feature) and kind is not Feature):
+        raise checks.refuse("a feature", "a name, or a subclass of phylocrf.Feature", kind)
+    if REGISTRY.get(kind.name) is not kind:
+        raise InputError(f"a later feature is also named {kind.name}; give each its own name")
+    return kind.name
+
+
+def _without_type(options: FeatureOptions) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key != "type"}
-
-
-def _check_options(kind: type, options: Mapping[str, Any], where: str) -> None:
-    defaults = {option.name: option.default for option in fields(kind) if option.name != "setting"}
-    alike = {bool: bool, int: int, float: (int, float), str: str, tuple: (list, tuple)}
-    for key, value in options.items():
-        if key not in defaults:
-            raise InputError(f"{where} has no option {key}; its options are {', '.join(defaults)}")
-        if not isinstance(value, alike.get(type(defaults[key]), object)):  # type: ignore[arg-type]
-            raise InputError(f"in {where}, {key} must be a value like {defaults[key]!r}")

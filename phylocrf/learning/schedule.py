@@ -1,47 +1,51 @@
 """The `[training]` table of a recipe."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from phylocrf.data.errors import InputError
+from click import FloatRange, IntRange
+
+from phylocrf.learning.options import check_fields
 
 GENERATIVE = "generative"
-_CHOICES = {
-    "objective": (GENERATIVE, "likelihood", "margin", "label-accuracy", "boundary-accuracy"),
-    "optimiser": ("adam", "rprop", "lbfgs"),
-}
-_RANGES = {
-    "epochs": (1, 10_000),
-    "least_steps": (0, 10**6),
-    "batch": (1, 10**5),
-    "rate": (0, 1e6),
-    "prior": (0, 1e9),
-    "margin": (0, 100),
-    "validation": (0, 0.5),
-    "patience": (1, 10_000),
-    "hide": (0, 1),
-}
+
+ObjectiveName = Literal["generative", "likelihood", "margin", "label-accuracy", "boundary-accuracy"]
+OptimiserName = Literal["adam", "rprop", "lbfgs"]
 
 
 @dataclass(frozen=True)
 class Schedule:
-    objective: str = "likelihood"
-    optimiser: str = "adam"
-    epochs: int = 6
-    least_steps: int = 300  # small training sets get more epochs of Adam, to make this many steps
-    batch: int = 4
-    rate: float = 0.15
-    prior: float = 4.0  # the precision of the Gaussian prior on standardised weights
-    margin: float = 0.0
-    validation: float = 0.0  # the share of examples held out for early stopping
-    patience: int = 2  # epochs without a better validation loss
-    dropout: tuple[str, ...] = ()  # features that are each left out of half the examples
-    dropout_below: int = 10**9  # but only with fewer examples than this
-    hide: float = 0.15  # the chance that an example is shown without its informants, or a source
+    """How a model is trained. `Recipe.with_training` takes the same keywords.
+
+    :param objective: What is minimised. `generative` only counts.
+    :param optimiser: How it is minimised.
+    :param epochs: Passes over the examples.
+    :param least_steps: Small training sets get more epochs of Adam, to make this many steps.
+    :param batch: Examples in one step.
+    :param rate: The step size, in widths of the prior.
+    :param prior: The precision of the Gaussian prior on standardised weights.
+    :param margin: The head start that a rival labeling gets for each wrong boundary.
+    :param validation: The share of the examples that is held out for early stopping.
+    :param patience: Epochs without a better held-out loss, after which training stops.
+    :param dropout: Features that are each left out of half the examples.
+    :param dropout_below: `dropout` applies only with fewer examples than this.
+    :param hide: The chance that an example is shown without its informants, or without a source.
+    :raises InputError: If a value has the wrong type or is out of range.
+    """
+
+    objective: ObjectiveName = "likelihood"
+    optimiser: OptimiserName = "adam"
+    epochs: Annotated[int, IntRange(1, 10_000)] = 6
+    least_steps: Annotated[int, IntRange(0, 10**6)] = 300
+    batch: Annotated[int, IntRange(1, 10**5)] = 4
+    rate: Annotated[float, FloatRange(0, 10**6)] = 0.15
+    prior: Annotated[float, FloatRange(0, 10**9)] = 4.0
+    margin: Annotated[float, FloatRange(0, 100)] = 0.0
+    validation: Annotated[float, FloatRange(0, 0.5)] = 0.0
+    patience: Annotated[int, IntRange(1, 10_000)] = 2
+    dropout: tuple[str, ...] = ()
+    dropout_below: Annotated[int, IntRange(min=0)] = 10**9
+    hide: Annotated[float, FloatRange(0, 1)] = 0.15
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"the {name} must be one of {', '.join(choices)}")
-        for name, (least, most) in _RANGES.items():
-            if not least <= getattr(self, name) <= most:
-                raise InputError(f"{name} must be between {least} and {most}")
+        check_fields(self, "training")

@@ -132,7 +132,7 @@ def test_nan_stops_training(data):
     def broken(window):
         return np.full(len(window), np.nan)
 
-    with pytest.raises(TrainingError, match="NaN"):
+    with pytest.raises(InputError, match="NaN"):
         phylocrf.train(**data, recipe=TINY.with_feature("broken"))
 
 
@@ -239,7 +239,7 @@ def test_annotations_of_other_genomes_are_refused(data):
         ('decoder = "chain"\n[features]\nlengths = {}', "a chain cannot use lengths"),
         ("[features]\nkmer = {}", "nearest are kmers"),
         ("[features]\nkmers = { order = 3 }", "no option order"),
-        ('[training]\nepochs = "many"', "epochs must be a value like"),
+        ('[training]\nepochs = "many"', "epochs must be a whole number"),
         ("[training", "not a TOML recipe"),
     ],
 )

@@ -1,0 +1,53 @@
+"""Inputs for the tests of features. Only this file knows how the gene finder makes them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phylocrf import Tree, parse_tree
+from phylocrf.data.evidence import Evidence
+from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.window import SPACER
+from phylocrf.features.base import Setting
+from phylocrf.features.view import View
+from phylocrf.genefinder.grammar import Grammar
+from phylocrf.genefinder.sites import find_signals, make_candidates
+from tests.helpers import spaced
+
+CODE = GeneticCode.ncbi()
+TARGET = "t"
+
+
+def gene_setting(informants=("i",)):
+    """A gene model's setting, in which each informant is a clade by itself."""
+    tree = Tree.lone(TARGET)
+    if informants:
+        tree = parse_tree(f"({','.join(f'{name}:0.1' for name in (TARGET, *informants))});")
+    return Setting(Grammar(CODE).layout, tree, TARGET, [[name] for name in informants])
+
+
+def view_of(target, *, insertions=(), hints=None, **informants):
+    """The plus strand of some rows of text, with every candidate site.
+
+    The text starts at position SPACER of the view, but the arguments count from its first letter.
+    An insertion is (row, the base before it, its length). `hints` are rows of `Evidence`.
+    """
+    window = spaced({TARGET: target, **informants})
+    for row, position, length in insertions:
+        window.insertions[row, SPACER + position] = length
+    if hints is not None:
+        items = Evidence.from_rows(hints).moved(0, len(target), SPACER)
+        window = replace(window, evidence={"hints": items})
+    view = View(window, [[name] for name in informants])
+    view.candidates = make_candidates(*find_signals(view.target, CODE))
+    return view
+
+
+def text_positions(view):
+    """Where each candidate site lies in the text."""
+    return view.candidates.position - SPACER
+
+
+def in_text(values):
+    """Cut the spacers off the last axis."""
+    return np.asarray(values)[..., SPACER:-SPACER]
