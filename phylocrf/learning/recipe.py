@@ -252,10 +252,7 @@ def _changed_features(
                 raise InputError(f"there is no feature {name} to drop; the nearest are {similar}")
             changed.pop(name, None)
         elif isinstance(options, Mapping):
-            earlier = features.get(name, {})
-            earlier_type = earlier.get("type", name)
-            keeps_type = str(options.get("type", earlier_type)) == earlier_type
-            changed[name] = {**earlier, **options} if keeps_type else options
+            changed[name] = {**features.get(name, {}), **options}
         else:
             raise checks.refuse(f"feature {name}", "a table of options, or false", options)
     return changed

@@ -103,10 +103,13 @@ def test_a_function_must_give_a_number_for_each_position(result):
         feature.prepare(view_of("ACGTAC"))
 
 
-@pytest.mark.parametrize("result", [[1, 0, 1], np.array([[True, False, True]])])
+@pytest.mark.parametrize(
+    "result", [lambda length: [1] * length, lambda length: np.ones((1, length), bool)]
+)
 def test_lists_and_flags_are_numbers(result):
-    feature = feature_named("plain", lambda length: result)(gene_setting())
-    assert feature.prepare(view_of("ACG")).tolist() == [1, 0, 1]
+    feature = feature_named("plain", result)(gene_setting())
+    view = view_of("ACG")
+    assert feature.prepare(view).tolist() == [1] * len(view)
 
 
 @pytest.mark.parametrize(

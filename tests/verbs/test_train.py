@@ -5,7 +5,7 @@ import pytest
 from Bio import SeqIO
 
 import phylocrf
-from phylocrf import InputError, Recipe, TrainingError
+from phylocrf import InputError, Recipe
 from phylocrf.io.gff import write_gtf
 from phylocrf.learning import checkpoint, examples
 from tests.helpers import QUICK, structures, write
