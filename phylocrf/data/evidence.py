@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+# A kind is its place in this list.
 KIND_NAMES = (
     "region",  # a repeat, or any interval with no further meaning
     "value",  # a stretch of a signal track
@@ -18,59 +19,90 @@ KIND_NAMES = (
     "donor",
     "acceptor",
 )
-REGION, VALUE, TRANSCRIBED, CODING, NONCODING, EXON, INTRON, START, STOP, DONOR, ACCEPTOR = range(
-    len(KIND_NAMES)
-)
+REGION = KIND_NAMES.index("region")
+VALUE = KIND_NAMES.index("value")
+TRANSCRIBED = KIND_NAMES.index("transcribed")
+CODING = KIND_NAMES.index("coding")
+NONCODING = KIND_NAMES.index("noncoding")
+EXON = KIND_NAMES.index("exon")
+INTRON = KIND_NAMES.index("intron")
+START = KIND_NAMES.index("start")
+STOP = KIND_NAMES.index("stop")
+DONOR = KIND_NAMES.index("donor")
+ACCEPTOR = KIND_NAMES.index("acceptor")
+
 NO_FRAME = -1
+
+COLUMN_TYPES = np.dtype(
+    [
+        ("start", np.int64),
+        ("end", np.int64),
+        ("strand", np.int8),
+        ("kind", np.int8),
+        ("frame", np.int8),
+        ("score", np.float32),
+    ]
+)
 
 
 class Evidence(NamedTuple):
-    """Intervals on one sequence or window, as parallel arrays."""
+    """Intervals on one sequence or window, as parallel arrays of COLUMN_TYPES."""
 
-    start: np.ndarray
-    end: np.ndarray
+    start: np.ndarray  # 0-based
+    end: np.ndarray  # the position after the last
     strand: np.ndarray  # 1, -1, or 0 if unknown
-    kind: np.ndarray
+    kind: np.ndarray  # a place in KIND_NAMES
     frame: np.ndarray  # codons lie between positions equal to this modulo 3; or NO_FRAME
     score: np.ndarray
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[float]] | np.ndarray) -> "Evidence":
+        """Each row has the six fields in their order."""
         table = np.array(rows, float).reshape(-1, len(cls._fields))
-        dtypes = np.int64, np.int64, np.int8, np.int8, np.int8, np.float32
-        return cls(*(column.astype(dtype) for column, dtype in zip(table.T, dtypes, strict=True)))
+        named_columns = zip(cls._fields, table.T, strict=True)
+        return cls(*(column.astype(COLUMN_TYPES[name]) for name, column in named_columns))
 
     @classmethod
     def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
-        return cls(*map(np.concatenate, zip(cls.from_rows([]), *parts, strict=True)))
+        empty = cls.from_rows([])  # gives the types when there are no parts
+        return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
     def select(self, chosen: np.ndarray | slice) -> "Evidence":
         return Evidence(*(column[chosen] for column in self))
 
     def moved(self, start: int, end: int, to: int) -> "Evidence":
         """What overlaps a span, with the span moved to `to`. A cut end lands just outside it."""
-        own = self.select((self.end > start) & (self.start < end))
-        return own._replace(
-            start=np.maximum(own.start, start - 1) + (to - start),
-            end=np.minimum(own.end, end + 1) + (to - start),
-            frame=np.where(own.frame == NO_FRAME, own.frame, (own.frame + (to - start) % 3) % 3),
+        overlapping = self.select((self.end > start) & (self.start < end))
+        shift = to - start
+        return overlapping._replace(
+            start=np.maximum(overlapping.start, start - 1) + shift,
+            end=np.minimum(overlapping.end, end + 1) + shift,
+            frame=overlapping._reframed(overlapping.frame + shift % 3),
         )
 
     def mirrored(self, length: int) -> "Evidence":
-        frame = np.where(self.frame == NO_FRAME, self.frame, (length % 3 - self.frame) % 3)
+        """The same intervals on the reverse complement of a sequence of this length."""
         return self._replace(
-            start=length - self.end, end=length - self.start, strand=-self.strand, frame=frame
+            start=length - self.end,
+            end=length - self.start,
+            strand=-self.strand,
+            frame=self._reframed(length % 3 - self.frame),
         )
+
+    def _reframed(self, codon_boundaries: np.ndarray) -> np.ndarray:
+        return np.where(self.frame == NO_FRAME, self.frame, codon_boundaries % 3)
 
 
 class EvidenceTrack:
     """One source's intervals on one sequence, indexed by position."""
 
     def __init__(self, items: Evidence) -> None:
+        # Sorted by every field, so that nothing depends on the order of a file's rows.
         self.items = items.select(np.lexsort(items[::-1]))
-        self._reach = np.maximum.accumulate(self.items.end)
+        self._furthest_end = np.maximum.accumulate(self.items.end)
 
     def near(self, start: int, end: int) -> Evidence:
-        return self.items.select(
-            slice(self._reach.searchsorted(start, "right"), self.items.start.searchsorted(end))
-        )
+        """Every interval that overlaps a span, and perhaps some that lie before it."""
+        first = self._furthest_end.searchsorted(start, "right")
+        after_last = self.items.start.searchsorted(end)
+        return self.items.select(slice(first, after_last))

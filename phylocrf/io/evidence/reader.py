@@ -1,0 +1,110 @@
+"""From a file of any evidence format to indexed intervals on the genome's sequences."""
+
+import struct
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from phylocrf.data.errors import InputError
+from phylocrf.data.evidence import COLUMN_TYPES, KIND_NAMES, Evidence, EvidenceTrack
+from phylocrf.io.evidence.file import EvidenceFile, Tally, open_evidence
+from phylocrf.io.evidence.formats import detect_format
+from phylocrf.io.evidence.intervals import Interval
+from phylocrf.io.evidence.reference import Bases, Reference
+from phylocrf.io.evidence.sequence_names import check_sequence_names
+from phylocrf.io.evidence.stop_codons import include_stop_codons
+from phylocrf.io.files import FilePath
+from phylocrf.progress import log
+
+_PACKED = struct.Struct("=qqbbbf")  # one record of COLUMN_TYPES
+_LARGEST_POSITION = 2**53
+_LARGEST_SCORE = float(np.finfo(np.float32).max)
+
+
+class Source(NamedTuple):
+    tracks: dict[str, EvidenceTrack]  # by sequence
+    tally: Tally
+
+    def log(self, path: FilePath) -> None:
+        report = log.warning if self.tally.left_out else log.info
+        report("%s: %s", path, "; ".join(self.tally.lines()))
+
+
+def read_evidence(
+    path: FilePath,
+    lengths: Mapping[str, int] | None,
+    rename: Callable[[str], str] = str,
+    *,
+    bases: Bases | None = None,
+) -> dict[str, EvidenceTrack]:
+    """The intervals on each sequence. A summary of the file is logged.
+
+    :param lengths: Of the genome's sequences. With None, every sequence is kept.
+    :param rename: Gives the genome's name for a sequence of the file.
+    :param bases: Gives the base codes of a region, to settle what the file leaves open.
+    """
+    source = read_source(path, Reference(lengths, rename, bases))
+    source.log(path)
+    return source.tracks
+
+
+def read_source(path: FilePath, reference: Reference) -> Source:
+    with open_evidence(path, reference) as file:
+        try:
+            evidence_format = detect_format(file)
+            file.tally.format = evidence_format.name
+            packed, counts = _pack(evidence_format.read(file), file)
+        except ValueError as error:
+            raise InputError(str(error), path, file.line_number) from None
+    if not counts:
+        unused = "".join(f" ({line})" for line in file.tally.lines() if line.startswith("rows"))
+        problem = f"the evidence has no record{unused}; to do without it, leave it out"
+        raise InputError(problem, path)
+    if reference.lengths is not None:
+        file.tally.unmatched = check_sequence_names(counts, reference.lengths, path)
+
+    tracks = {}
+    for sequence in list(packed):
+        records = np.frombuffer(packed.pop(sequence), COLUMN_TYPES)
+        items = Evidence(*(records[column] for column in Evidence._fields))
+        include_stop_codons(items, sequence, reference)
+        tracks[sequence] = EvidenceTrack(items)
+        for kind, count in zip(*np.unique(items.kind, return_counts=True), strict=True):
+            file.tally.kinds[KIND_NAMES[kind]] += int(count)
+    return Source(tracks, file.tally)
+
+
+class _Packed(NamedTuple):
+    """Both are by the genome's name for the sequence."""
+
+    records: dict[str, bytearray]  # for the sequences that are kept
+    counts: Counter[str]  # for all
+
+
+def _pack(intervals: Iterable[Interval], file: EvidenceFile) -> _Packed:
+    """As Python objects, the intervals would take ten times the memory."""
+    lengths = file.reference.lengths
+    records: dict[str, bytearray] = {}
+    counts: Counter[str] = Counter()
+    renamed: dict[str, str] = {}
+    for spelling, start, end, strand, kind, frame, score in intervals:
+        if not 0 <= start <= end < _LARGEST_POSITION:
+            raise ValueError("the start is negative or after the end")
+        if not abs(score) < _LARGEST_SCORE:
+            raise ValueError("the score is not a finite number")
+        if spelling not in renamed:
+            sequence = renamed[spelling] = file.reference.rename(spelling)
+            if lengths is None or sequence in lengths:
+                records.setdefault(sequence, bytearray())
+        sequence = renamed[spelling]
+        if sequence not in records:
+            counts[sequence] += 1
+        elif lengths and start > lengths[sequence]:
+            problem = f"the evidence lies beyond the end of {sequence}"
+            raise ValueError(f"{problem} ({lengths[sequence]:,} bases): it is of another assembly")
+        else:
+            records[sequence] += _PACKED.pack(start, end, strand, kind, frame, score)
+    counts.update({name: len(packed) // _PACKED.size for name, packed in records.items()})
+    return _Packed(records, counts)
