@@ -141,7 +141,7 @@ def open_genome(
     for name, path in (evidence or {}).items():
         if not re.fullmatch(r"[\w-]+", name):
             raise InputError(f"the name of evidence must be letters, digits, _ and -, not '{name}'")
-        tracks[name] = read_evidence(path, opened.lengths, rename)
+        tracks[name] = read_evidence(path, opened.lengths, rename, bases=opened.target)
     return replace(opened, evidence=tracks)
 
 
