@@ -13,9 +13,7 @@ from phylocrf.cli import options
 @click.option(
     "--target", metavar="NAME", show_default="the first row", help="Project onto this genome."
 )
-@click.option(
-    "--tree", metavar="NWK", help="Keep only its species. Needed if their names contain dots."
-)
+@click.option("--tree", metavar="NWK", help="Keep only its species.")
 @options.genome
 @options.output("The store to write, which is a folder.")
 @options.running

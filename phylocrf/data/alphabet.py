@@ -4,11 +4,15 @@ import numpy as np
 
 from phylocrf.jit import kernel
 
-A, C, G, T = range(4)
+A = 0
+C = 1
+G = 2
+T = 3  # A base's complement differs from it in these bits.
 UNKNOWN = 4  # N, or any other ambiguity code
 GAP = 5  # deleted in an informant; in the target's row, the space between two sequences
 UNALIGNED = 6
 LOWER_CASE = 8  # a flag that readers add to a code until they split off the soft mask
+CODE_BITS = LOWER_CASE - 1
 
 LETTERS = b"ACGTN- "
 _ENCODING = bytes(
@@ -19,11 +23,13 @@ _DECODING = LETTERS.ljust(256, b"?")
 
 
 def encode(text: str | bytes) -> np.ndarray:
+    """The codes of letters in either case. A blank is UNALIGNED."""
     raw = text.encode() if isinstance(text, str) else text
     return np.frombuffer(bytearray(raw.translate(_ENCODING)), np.uint8)
 
 
 def decode(codes: np.ndarray) -> str:
+    """The upper-case letters of codes."""
     return codes.astype(np.uint8).tobytes().translate(_DECODING).decode()
 
 
@@ -46,7 +52,9 @@ def reverse(cells: np.ndarray, flip: int = 0) -> np.ndarray:
 def _reverse(rows: np.ndarray, flip: np.uint8) -> np.ndarray:
     mirrored = np.empty_like(rows)
     for row in range(len(rows)):
-        source, out, last = rows[row], mirrored[row], np.uint64(rows.shape[1] - 1)
+        source = rows[row]
+        out = mirrored[row]
+        last = np.uint64(rows.shape[1] - 1)  # Unsigned indices let the loop vectorise.
         for index in range(len(out)):
             cell = source[last - np.uint64(index)]
             out[index] = cell ^ flip if cell < UNKNOWN else cell
@@ -70,7 +78,8 @@ def kmer_codes(codes: np.ndarray, k: int, before: int = 0) -> np.ndarray:
 def _number_kmers(codes: np.ndarray, places: tuple[int, ...], numbers: np.ndarray) -> None:
     """k is the length of a tuple, so that it is known to the compiler."""
     for start in range(len(numbers)):
-        number = seen = np.uint32(0)
+        number = np.uint32(0)
+        seen = np.uint32(0)  # every bit that any of the codes has
         for place in range(len(places)):
             number = np.uint32(4 * number + codes[start + place])
             seen = np.uint32(seen | codes[start + place])

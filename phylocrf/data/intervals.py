@@ -3,31 +3,52 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from phylocrf.data.region import Region
 
 Item = TypeVar("Item")
 
+_BITS_PER_CLASS = 5  # Lengths within a class differ by a factor of 32 at most.
+
+
+@dataclass
+class _LengthClass:
+    """Regions of like length, by start. Among shorter ones, a long one would slow each search."""
+
+    ranks: list[int] = field(default_factory=list)  # among all regions
+    starts: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+    reach: list[int] = field(default_factory=list)  # the farthest end so far
+
+    def append(self, rank: int, region: Region) -> None:
+        self.ranks.append(rank)
+        self.starts.append(region.start)
+        self.ends.append(region.end)
+        self.reach.append(max(self.reach[-1], region.end) if self.reach else region.end)
+
+    def overlapping(self, start: int, end: int) -> list[int]:
+        first = bisect_right(self.reach, start)
+        stop = bisect_left(self.starts, end)
+        return [self.ranks[at] for at in range(first, stop) if self.ends[at] > start]
+
 
 class Intervals(Generic[Item]):
     """Items that can be looked up by the regions they overlap."""
 
     def __init__(self, items: Iterable[tuple[Region, Item]]) -> None:
-        grouped = defaultdict(list)
-        for region, item in sorted(items, key=lambda pair: pair[0]):
-            grouped[region.sequence].append((region, item))
-        self._items = dict(grouped)
-        self._reach = {
-            name: list(accumulate((region.end for region, _ in own), max))
-            for name, own in grouped.items()
-        }
+        self._items: list[Item] = []
+        classes: dict[str, dict[int, _LengthClass]] = defaultdict(lambda: defaultdict(_LengthClass))
+        for rank, (region, item) in enumerate(sorted(items, key=lambda pair: pair[0])):
+            length_class = int(region.length).bit_length() // _BITS_PER_CLASS
+            classes[region.sequence][length_class].append(rank, region)
+            self._items.append(item)
+        self._classes = {sequence: list(found.values()) for sequence, found in classes.items()}
 
     def overlapping(self, region: Region) -> list[Item]:
-        if region.sequence not in self._items:
-            return []
-        items = self._items[region.sequence]
-        first = bisect_right(self._reach[region.sequence], region.start)
-        last = bisect_left(items, region.end, key=lambda pair: pair[0].start)
-        return [item for place, item in items[first:last] if place.end > region.start]
+        """The items whose regions overlap this one, in the order of those regions."""
+        ranks = []
+        for length_class in self._classes.get(region.sequence, ()):
+            ranks += length_class.overlapping(region.start, region.end)
+        return [self._items[rank] for rank in sorted(ranks)]

@@ -2,56 +2,75 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import cycle
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import LOWER_CASE, UNKNOWN, encode
+from phylocrf.data.alphabet import CODE_BITS, LOWER_CASE, UNKNOWN, encode
 from phylocrf.data.errors import InputError
 from phylocrf.data.region import Region
 from phylocrf.io.files import FilePath, open_text, require_text
+from phylocrf.io.soft_mask import CaseCount
 from phylocrf.io.spool import Spool
+from phylocrf.progress import log
 
 _PIECE = 2**22  # characters; a chromosome is never in memory whole
-_TITLE, _COMMENT = re.compile(r">(.*)"), re.compile(r"[;#].*")
+_TITLE = re.compile(r">(.*)")
+_COMMENT = re.compile(r"[;#].*")
+_BLANKS = b" \t\r\n"
 _SYMBOLS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-.*?"
+_ONLY_IN_PROTEINS = b"ELPelp"
 _CELLS = bytes(
     min(code, UNKNOWN) | (LOWER_CASE if chr(byte).islower() else 0)
     for byte, code in enumerate(encode(bytes(range(256))))
 )
 
 
-def parse_fasta(stream: IO[str], path: FilePath) -> Iterator[tuple[str, bytes | None]]:
-    """Yield a record's name with None, and then with each piece of its letters."""
-    name, line_number = None, 1
-    while text := stream.read(_PIECE):
-        if "\n" not in text[text.rfind(">") :] and ">" in text:  # Finish the title.
-            text += stream.readline(_PIECE)
+class FastaPart(NamedTuple):
+    name: str
+    letters: bytes | None  # None opens a record
+
+
+def parse_fasta(stream: IO[str], path: FilePath) -> Iterator[FastaPart]:
+    """Yield a record's name with no letters, and then with each piece of its letters."""
+    name = None
+    line_number = 1
+    while text := _read_piece(stream):
         require_text(text, path)
-        for is_title, part in zip(
-            cycle((False, True)), _TITLE.split(text) if ">" in text else [text]
-        ):
-            if is_title and not part.split():
-                raise InputError("a FASTA record has no name", path, line_number)
-            if is_title:
-                yield (name := part.split()[0]), None
-                continue
-            letters = (
-                (part if name else _COMMENT.sub("", part)).encode().translate(None, b" \t\r\n")
-            )
-            if letters and not name:
+        # Text between titles and titles alternate. Searching for one character is far quicker.
+        parts = _TITLE.split(text) if ">" in text else [text]
+        for index, part in enumerate(parts):
+            if index % 2:
+                if not part.split():
+                    raise InputError("a FASTA record has no name", path, line_number)
+                name = part.split()[0]
+                yield FastaPart(name, None)
+            elif name is not None:
+                yield FastaPart(name, _letters(part, name, path, line_number))
+            elif _COMMENT.sub("", part).strip():
                 raise InputError("not FASTA: a record must start with '>'", path, line_number)
-            if odd := letters.translate(None, _SYMBOLS)[:4].decode(errors="replace"):
-                line_number += part.count("\n", 0, part.find(odd[0]))
-                raise InputError(
-                    f"sequence {name} contains {odd[0]!r}, which is no base", path, line_number
-                )
             line_number += part.count("\n")
-            if name:
-                yield name, letters
     if name is None:
         raise InputError("the file has no FASTA record", path)
+
+
+def _read_piece(stream: IO[str]) -> str:
+    """Some text that does not end inside a title."""
+    text = stream.read(_PIECE)
+    if text.rfind(">") > text.rfind("\n"):
+        text += stream.readline(_PIECE)
+    return text
+
+
+def _letters(text: str, name: str, path: FilePath, line_number: int) -> bytes:
+    letters = text.encode().translate(None, _BLANKS)
+    if others := letters.translate(None, _SYMBOLS):
+        symbol = others[:4].decode(errors="replace")[0]
+        line_number += text.count("\n", 0, text.find(symbol))
+        raise InputError(
+            f"sequence {name} contains {symbol!r}, which is no base", path, line_number
+        )
+    return letters
 
 
 class Fasta:
@@ -60,25 +79,45 @@ class Fasta:
     def __init__(self, path: FilePath, rename: Callable[[str], str] = str) -> None:
         self.path = path
         self.lengths: dict[str, int] = {}
+        self.cases = CaseCount()
         self._offsets: dict[str, int] = {}
         self._spool = Spool()
+        self._stored = 0
         with open_text(path) as stream:
             for title, letters in parse_fasta(stream, path):
                 if letters is None:
-                    if (name := rename(title)) in self.lengths:
-                        raise InputError(f"there are two sequences named {name}", path)
-                    self.lengths[name] = 0
-                elif any(letter in letters for letter in (b"E", b"L", b"P")):
-                    raise InputError(f"sequence {name} is protein, not DNA", path)
+                    name = rename(title)
+                    self._open_record(name)
                 else:
-                    offset = self._spool.append(np.frombuffer(letters.translate(_CELLS), np.uint8))
-                    self._offsets.setdefault(name, offset)
-                    self.lengths[name] += len(letters)
+                    self._extend_record(name, letters)
+        if self.cases.is_nearly_all_lower:
+            log.info("Genome: %s", self.cases)
+
+    def __repr__(self) -> str:
+        return f"<Fasta: {len(self.lengths):,} sequences from {self.path}>"
 
     def cells(self, region: Region) -> np.ndarray:
         """Base codes, with LOWER_CASE set where the sequence is soft-masked."""
         offset = self._offsets[region.sequence] + region.start
-        return self._spool.read_into(np.empty(region.length, np.uint8), offset)
+        cells = self._spool.read_into(np.empty(region.length, np.uint8), offset)
+        if self.cases.is_nearly_all_lower:
+            cells &= CODE_BITS
+        return cells
+
+    def _open_record(self, name: str) -> None:
+        if name in self.lengths:
+            raise InputError(f"there are two sequences named {name}", self.path)
+        self.lengths[name] = 0
+        self._offsets[name] = self._stored
+
+    def _extend_record(self, name: str, letters: bytes) -> None:
+        if any(letter in letters for letter in _ONLY_IN_PROTEINS):
+            raise InputError(f"sequence {name} is protein, not DNA", self.path)
+        cells = np.frombuffer(letters.translate(_CELLS), np.uint8)
+        self._spool.append(cells)
+        self._stored += len(cells)
+        self.lengths[name] += len(cells)
+        self.cases += CaseCount.of_cells(cells)
 
 
 def write_fasta(records: Iterable[tuple[str, str]], stream: IO[str], width: int = 60) -> None:

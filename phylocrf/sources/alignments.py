@@ -2,36 +2,50 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
 
-from phylocrf.data.errors import InputError
+from phylocrf.data import checks
+from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
-from phylocrf.io.maf.reader import Maf
-from phylocrf.io.maf.text import first_source
+from phylocrf.io.maf.reader import Maf, first_species
 from phylocrf.io.names import Names
 from phylocrf.io.packed import Packed, is_packed
+from phylocrf.io.spool import is_pipe
 from phylocrf.progress import log
 
 Paths = FilePath | Iterable[FilePath] | None
 
 
 def as_paths(paths: Paths) -> list[FilePath]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+    """The files of an `alignment` argument."""
+    if paths is None:
+        return []
+    if isinstance(paths, str | os.PathLike):
+        return [checks.file_path("alignment", paths)]
+    try:
+        listed = list(paths)
+    except TypeError:
+        raise checks.refuse("alignment", "a path or a list of paths", paths) from None
+    return [checks.file_path("each alignment", path) for path in listed]
 
 
 def default_target(alignment: Paths, tree: Tree | None, names: Names) -> str:
-    """The species of the alignment's first row."""
-    path = next(iter(as_paths(alignment)), "")
-    if is_packed(path):
-        return Packed(path, names).species[0]
-    if not Path(path).is_file():
-        raise InputError("name the target, or give the alignment as a file that exists", path)
-    first, _ = names.split(first_source(path), tree.leaves if tree else ())
+    """The species of the alignment's first row, under its new name.
+
+    The first file is read from, so a pipe must first be made `rereadable`.
+    """
+    paths = as_paths(alignment)
+    if not paths:
+        raise InputError("give an alignment, or name the target")
+    if is_packed(paths[0]):
+        return Packed(paths[0], names).species[0]
+    if is_pipe(paths[0]):
+        raise InputError("name the target, or give the alignment as a file", paths[0])
+    files = [path for path in paths if not (is_pipe(path) or is_packed(path))]
+    first = first_species(files, tree.leaves if tree else (), names)
     if tree and first not in tree.leaves:
-        raise InputError(
-            f"the alignment's first row, {first}, is not in the tree; name the target", path
-        )
+        problem = f"the alignment's first row, {first}, is not in the tree; name the target"
+        raise InputError(problem, paths[0])
     return first
 
 
@@ -43,6 +57,7 @@ def open_alignment(
     sequences: Collection[str] | None = None,
     threads: int | None = None,
 ) -> Maf | Packed:
+    """Open MAF files or one store, and log what is left out. `species` None keeps all."""
     paths = as_paths(alignment)
     if not any(map(is_packed, paths)):
         maf = Maf(paths, target, species, names=names, sequences=sequences, threads=threads)
@@ -52,7 +67,8 @@ def open_alignment(
         raise InputError("a packed store must be the only alignment; pack the files together")
     packed = Packed(paths[0], names)
     if packed.species[0] != target:
-        raise InputError(
-            f"the store was packed for the target {packed.species[0]}, not {target}", paths[0]
-        )
+        problem = f"the store was packed for the target {packed.species[0]}, not {target}"
+        raise InputError(problem, paths[0])
+    if species is not None and (ignored := sorted(set(packed.species) - set(species))):
+        log.info("Alignment: not in the tree, so ignored: %s", some_of(ignored))
     return packed

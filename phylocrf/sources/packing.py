@@ -1,21 +1,27 @@
-"""Converting an alignment once to a store that every command reads faster."""
+"""Opening an alignment for slicing, and converting it to a store that reads faster."""
 
+from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
-from phylocrf.io.files import FilePath
+from phylocrf.io.extras import require
+from phylocrf.io.files import FilePath, check_outputs
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
-from phylocrf.io.packed import write_packed
+from phylocrf.io.packed import Packed, check_replaceable, write_packed
+from phylocrf.io.packed.layout import Contents
+from phylocrf.io.spool import rereadable
 from phylocrf.parallel import Workers
 from phylocrf.progress import track
 from phylocrf.sources import inputs
+from phylocrf.sources.alignments import Paths, as_paths, default_target
 
 _TILE_CELLS = 4_000_000
 
 
 def open_alignment(
-    alignment: inputs.Paths,
+    alignment: Paths,
     *,
     target: str | None = None,
     tree: FilePath | Tree | None = None,
@@ -23,21 +29,45 @@ def open_alignment(
     rename: Renames = None,
     threads: int | None = None,
 ) -> Genome:
-    """Open MAF files or a packed store for slicing: `opened["chr1", 1000:2000]` is a Window.
+    """Open an alignment, projected onto its target, for slicing::
 
-    The target defaults to the first row. With a tree only its species are kept, and their names
-    may contain dots.
+        opened = phylocrf.open_alignment("chr1.maf.gz", target="hg38")
+        window = opened["chr1", 1000:2000]
+
+    :param alignment: A MAF or aligned FASTA file, a list of them, or a store that :func:`pack`
+        made. Files may be compressed or pipes. Pairwise files are merged.
+    :param target: The species to project onto; by default that of the first row.
+    :param tree: A tree or its file. Only its species are kept. Without it all but ancestors are,
+        and their names come from the tree in the MAF's header or from the rows.
+    :param genome: The target's FASTA file, which gives the bases that are in no block.
+    :param rename: New names for species and sequences: a mapping, or a file of two columns.
+    :param threads: How many threads to use; by default one for each core.
+    :return: The genome, whose slices are :class:`Window` objects.
+    :raises InputError: If an argument or a file cannot be used, the files disagree, or the
+        species' names are ambiguous without a tree.
     """
+    paths = as_paths(alignment)
+    if target is not None:
+        checks.instance("target", target, str)
+    if not (tree is None or isinstance(tree, Tree)):
+        checks.file_path("tree", tree)
+    if genome is not None:
+        checks.file_path("genome", genome)
+    if threads is not None:
+        threads = checks.whole_number("threads", threads, least=1, most=2**16)
     names = Names.load(rename)
-    known = inputs.open_tree(tree, target and names(target), names) if tree else None
-    target = names(target) if target else inputs.default_target(alignment, known, names)
-    return inputs.open_genome(
-        alignment, genome, known.species(target) if known else target, names, threads=threads
-    )
+
+    target = names(target) if target else None
+    known_tree = None if tree is None else inputs.open_tree(tree, target, names)
+    if target is None:
+        paths = [rereadable(path) for path in paths]
+        target = default_target(paths, known_tree, names)
+    species = known_tree.species(target) if known_tree else target
+    return inputs.open_genome(paths, genome, species, names, threads=threads)
 
 
 def pack(
-    alignment: inputs.Paths,
+    alignment: Paths,
     path: FilePath,
     *,
     target: str | None = None,
@@ -46,17 +76,48 @@ def pack(
     rename: Renames = None,
     threads: int | None = None,
 ) -> None:
-    """Project onto the target and store the result. With `genome`, the store holds all of it."""
+    """Project an alignment onto its target, and save it as a store that reads by region.
+
+    Any call takes the store in place of the alignment. It is written whole or not at all.
+
+    :param alignment: A MAF or aligned FASTA file, a list of them, or another store. Files may be
+        compressed or pipes. Pairwise files are merged.
+    :param path: The folder to write. An earlier store there is replaced.
+    :param target: The species to project onto; by default that of the first row.
+    :param tree: A tree or its file. Only its species are kept. Without it all but ancestors are,
+        and their names come from the tree in the MAF's header or from the rows.
+    :param genome: The target's FASTA file. With it the store holds the whole genome.
+    :param rename: New names for species and sequences: a mapping, or a file of two columns. The
+        store records them, so giving them again when it is read changes nothing.
+    :param threads: How many threads to use; by default one for each core.
+    :raises InputError: If an argument or a file cannot be used, or `path` holds anything but an
+        earlier store.
+    :raises PhyloCRFError: If the store cannot be written, or zarr is not installed.
+    """
+    paths = as_paths(alignment)
+    if not paths and genome is None:
+        raise InputError("give an alignment to pack")
+    check_outputs([checks.file_path("path", path)], paths, folders=True)
+    check_replaceable(path)
+    require("zarr", "pack")  # before the long read
+    names = Names.load(rename)
     opened = open_alignment(
-        alignment, target=target, tree=tree, genome=genome, rename=rename, threads=threads
+        paths, target=target, tree=tree, genome=genome, rename=names.renamed, threads=threads
     )
-    parts = opened.known_parts()
-    tiles = [tile for part in parts for tile in part.tiles(_TILE_CELLS // len(opened.species))]
-
-    def read(tile: Region) -> Window:
-        # One base more shows the insertions after the tile's last.
-        return opened.window(tile._replace(end=tile.end + 1))[: tile.length]
-
+    contents = Contents(
+        species=opened.species,
+        lengths=opened.lengths,
+        covered=opened.known_parts(),
+        renamed=opened.alignment.renamed if isinstance(opened.alignment, Packed) else names.renamed,
+        is_mask_checked=True,
+    )
+    tile_size = _TILE_CELLS // len(opened.species)
+    tiles = [tile for part in contents.covered for tile in part.tiles(tile_size)]
     with Workers(threads) as workers:
-        windows = track(workers.map(read, tiles), len(tiles), "Packing")
-        write_packed(path, opened.species, opened.lengths, parts, windows)
+        windows = workers.map(_read_tile, tiles, opened)
+        write_packed(path, contents, track(windows, len(tiles), "Packing"))
+
+
+def _read_tile(genome: Genome, tile: Region) -> Window:
+    # One base more shows the insertions after the tile's last.
+    return genome.window(tile._replace(end=tile.end + 1))[: tile.length]

@@ -163,7 +163,7 @@ def test_a_rare_informant_row_that_was_trimmed_is_read_as_it_stands(tmp_path):
         for n in range(300)
     ]
     genome = read(tmp_path, maf_text(blocks))
-    assert (decode(genome["c", :3].bases[1]), genome.alignment.tally.trimmed) == ("CCC", 1)
+    assert (decode(genome["c", :3].bases[1]), genome.alignment.tally.wrong_size) == ("CCC", 1)
 
 
 def test_aligned_fasta(tmp_path):
@@ -188,7 +188,7 @@ def test_aligned_fasta(tmp_path):
         (SMALL.encode("utf-16"), "UTF-16"),
         ("##maf version=1\n", "no alignment block"),
         ("#FormatVersion Mauve1\n", "xmfa2maf"),
-        (b"\x89HDF\r\n", "hal2maf"),
+        (b"\x89HDF\r\n\x1a\n", "hal2maf"),
     ],
 )
 def test_bad_files_are_refused_with_their_cause(tmp_path, text, message):

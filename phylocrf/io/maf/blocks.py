@@ -4,150 +4,216 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import GAP, LOWER_CASE, UNKNOWN
-from phylocrf.io.maf import rows as maf_rows
+from phylocrf.data.alphabet import GAP, LOWER_CASE, UNKNOWN, A, C, G, T
 from phylocrf.jit import inlined, kernel
 
-# The columns of an encoded row's header. A target row (species 0) starts each block; for it,
-# CONTIG holds a digest of the block that breaks ties between overlapping blocks.
-SPECIES, CONTIG, START, SIZE, COLUMNS = range(5)
-WIDEST_BLOCK = 2**16  # wider blocks are cut, so that reading a region never reads much more
+TARGET = 0  # the species number of the target, whose row starts each block
+LEFT_OUT = -1  # the species number of rows that are not wanted
+WIDEST_BLOCK = 2**16  # Wider blocks are cut, so that reading a region never reads much more.
 
-_MINUS, _TEXT = maf_rows.MINUS, maf_rows.TEXT
+# What is kept of a row, apart from its cells.
+HEADER = np.dtype(
+    [
+        # A hash of the sequence's name, with the strand as its lowest bit. A target row has
+        # a digest of its block here, which orders blocks that are otherwise alike.
+        ("contig", np.int64),
+        ("start", np.int64),
+        ("bases", np.int32),
+        ("columns", np.int32),
+        ("species", np.int32),
+    ],
+    align=True,
+)
+
+_CASE_BIT = 32
+_FIRST_LETTER = ord("A")  # Both gap symbols come before it.
+_LOWER_A = ord("a")
+_LOWER_C = ord("c")
+_LOWER_G = ord("g")
+_LOWER_T = ord("t")  # "u" is the next byte.
 
 
 class Blocks(NamedTuple):
-    headers: np.ndarray  # (rows, 5) int64
-    cells: np.ndarray  # the rows' codes, one after another
-    origin: np.ndarray  # (rows,) the row of the MAF table that each came from
+    headers: np.ndarray  # (rows,) of HEADER
+    cells: np.ndarray  # the rows' codes, one row after another
+    origins: np.ndarray  # (rows,) where each row is in the table of MAF rows
 
 
-def encode_blocks(text: np.ndarray, rows: np.ndarray, species: np.ndarray) -> tuple[Blocks, int]:
-    """One block for each target row, with at most one row of each other species.
+class Selection(NamedTuple):
+    """One block for each target row, with at most one row of each informant."""
 
-    `species` numbers each row: 0 is the target, and a negative one is ignored. The second result
-    counts the repeated informant rows that were dropped.
-    """
-    origin, lead, dropped = _choose_rows(text, rows, species)
-    widths = rows[origin, maf_rows.COLUMNS]
-    pieces = -(-widths // WIDEST_BLOCK)
+    members: np.ndarray  # indices of MAF rows: each target row, followed by its informants'
+    bounds: np.ndarray  # (blocks + 1,) where each block starts in `members`
+    dropped: np.ndarray  # indices of the rows that lost to another row of their species
+
+
+def select_rows(text: np.ndarray, rows: np.ndarray, species: np.ndarray) -> Selection:
+    """`species` gives each row's number: TARGET, an informant's, or LEFT_OUT."""
+    return Selection(*_select_rows(text, rows, species))
+
+
+def encode_blocks(
+    text: np.ndarray, rows: np.ndarray, species: np.ndarray, selection: Selection
+) -> Blocks:
+    widths = rows["columns"][selection.members]
+    header_count = np.sum(-(-widths // WIDEST_BLOCK))
     blocks = Blocks(
-        np.empty((pieces.sum(), COLUMNS + 1), np.int64),
-        np.empty(widths.sum(), np.uint8),
-        np.empty(pieces.sum(), np.int64),
+        headers=np.zeros(header_count, HEADER),
+        cells=np.empty(widths.sum(), np.uint8),
+        origins=np.empty(header_count, np.int64),
     )
-    _encode(text, rows, species, origin, lead, blocks)
-    return blocks, dropped
-
-
-@kernel
-def _matches(text: np.ndarray, first: int, second: int, columns: int) -> int:
-    count = 0
-    for column in range(columns):
-        letter = text[first + column] | 32
-        count += letter > 96 and letter == text[second + column] | 32
-    return count
-
-
-@kernel
-def _choose_rows(
-    text: np.ndarray, rows: np.ndarray, species: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """List each target row followed by its informants' rows, and say where each list starts."""
-    chosen, lead = [0][:0], [0]
-    place = np.zeros(species.max() + 2, np.int64)
-    dropped = first = 0
-    while first < len(rows):
-        last = first
-        while last < len(rows) and rows[last, maf_rows.BLOCK] == rows[first, maf_rows.BLOCK]:
-            last += 1
-        for target in range(first, last):
-            if species[target] != 0 or rows[target, maf_rows.SIZE] == 0:
-                continue
-            chosen.append(target)
-            for row in range(first, last):
-                if species[row] <= 0 or rows[row, maf_rows.SIZE] == 0:
-                    continue
-                if place[species[row]] <= lead[-1]:
-                    place[species[row]] = len(chosen)
-                    chosen.append(row)
-                    continue
-                dropped += 1
-                rival, columns = chosen[place[species[row]]], rows[row, maf_rows.COLUMNS]
-                lead_by = _matches(text, rows[target, _TEXT], rows[row, _TEXT], columns)
-                lead_by -= _matches(text, rows[target, _TEXT], rows[rival, _TEXT], columns)
-                if (lead_by, rows[row, maf_rows.HASH], rows[row, maf_rows.START]) > (
-                    0,
-                    rows[rival, maf_rows.HASH],
-                    rows[rival, maf_rows.START],
-                ):
-                    chosen[place[species[row]]] = row
-            lead.append(len(chosen))
-        first = last
-    return np.array(chosen), np.array(lead), dropped
+    _encode(text, rows, species, selection, blocks)
+    return blocks
 
 
 @inlined
 def _cell(symbol: np.uint8) -> np.uint8:
-    letter = np.uint8(symbol | 32)
+    """Selections in place of a table, so that loops over it vectorise."""
+    letter = np.uint8(symbol | _CASE_BIT)
     code = np.uint8(UNKNOWN)
-    code = np.uint8(0) if letter == 97 else code
-    code = np.uint8(1) if letter == 99 else code
-    code = np.uint8(2) if letter == 103 else code
-    code = np.uint8(3) if np.uint8(letter - 116) < 2 else code  # "t" and "u"
+    code = np.uint8(A) if letter == _LOWER_A else code
+    code = np.uint8(C) if letter == _LOWER_C else code
+    code = np.uint8(G) if letter == _LOWER_G else code
+    code = np.uint8(T) if np.uint8(letter - _LOWER_T) < 2 else code
     code = np.uint8(code | LOWER_CASE) if symbol == letter else code
-    return np.uint8(GAP) if symbol < 65 else code
+    return np.uint8(GAP) if symbol < _FIRST_LETTER else code
+
+
+@inlined
+def _symbols(text: np.ndarray, row: np.void) -> np.ndarray:
+    return text[row["text_start"] : row["text_start"] + row["columns"]]
+
+
+@inlined
+def _contig(row: np.void, flip: int) -> int:
+    return row["name_hash"] & ~1 | (row["is_minus"] ^ flip)
+
+
+@inlined
+def _start(row: np.void, flip: int) -> int:
+    return row["sequence_length"] - row["start"] - row["bases"] if flip else row["start"]
+
+
+@kernel
+def count_cases(text: np.ndarray, rows: np.ndarray, chosen: np.ndarray) -> tuple[int, int]:
+    """How many of A, C, G and T in some rows are in lower case, and how many in upper case."""
+    lower = 0
+    upper = 0
+    for index in chosen:
+        symbols = _symbols(text, rows[index])
+        row_lower = np.int32(0)
+        row_upper = np.int32(0)
+        for column in range(len(symbols)):
+            cell = _cell(symbols[column])
+            row_lower = np.int32(row_lower + (np.uint8(cell ^ LOWER_CASE) < UNKNOWN))
+            row_upper = np.int32(row_upper + (cell < UNKNOWN))
+        lower += row_lower
+        upper += row_upper
+    return lower, upper
+
+
+@kernel
+def _merit(text: np.ndarray, target: np.void, row: np.void) -> tuple[int, int, int]:
+    """Rank a row by its matches to the target, as the projection ranks rows of different blocks."""
+    target_symbols = _symbols(text, target)
+    symbols = _symbols(text, row)
+    matches = 0
+    for column in range(len(symbols)):
+        base = _cell(target_symbols[column] & ~_CASE_BIT)
+        matches += (base < UNKNOWN) & (base == _cell(symbols[column] & ~_CASE_BIT))
+    flip = target["is_minus"]
+    return matches, _contig(row, flip), _start(row, flip)
+
+
+@kernel
+def _select_rows(
+    text: np.ndarray, rows: np.ndarray, species: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    members = [0][:0]  # numba needs an item to infer a list's type.
+    dropped = [0][:0]
+    bounds = [0]
+    latest_place = np.zeros(max(species.max(), TARGET) + 1, np.int64)  # in `members`, by species
+    first = 0
+    while first < len(rows):
+        stop = first
+        while stop < len(rows) and rows[stop]["block"] == rows[first]["block"]:
+            stop += 1
+        for target in range(first, stop):
+            if species[target] != TARGET or rows[target]["bases"] == 0:
+                continue
+            members.append(target)
+            for row in range(first, stop):
+                if species[row] <= TARGET or rows[row]["bases"] == 0:
+                    continue
+                place = latest_place[species[row]]
+                if place <= bounds[-1]:
+                    latest_place[species[row]] = len(members)
+                    members.append(row)
+                    continue
+                rival = members[place]
+                if _merit(text, rows[target], rows[row]) > _merit(text, rows[target], rows[rival]):
+                    members[place] = row
+                    dropped.append(rival)
+                else:
+                    dropped.append(row)
+            bounds.append(len(members))
+        first = stop
+    return np.array(members), np.array(bounds), np.array(dropped)
 
 
 @kernel
 def _encode_row(symbols: np.ndarray, cells: np.ndarray) -> int:
-    size = np.int32(0)
+    """Return the number of bases."""
+    bases = np.int32(0)
     for column in range(len(symbols)):
         cells[column] = _cell(symbols[column])
-        size = np.int32(size + (symbols[column] >= 65))
-    return int(size)
+        bases = np.int32(bases + (symbols[column] >= _FIRST_LETTER))
+    return int(bases)
 
 
 @kernel
-def _mirror(cells: np.ndarray) -> None:
+def _reverse_complement(cells: np.ndarray) -> None:
     for column in range(len(cells)):
-        cells[column] ^= 0 if cells[column] & UNKNOWN else 3
+        cells[column] ^= 0 if cells[column] & UNKNOWN else T
     for column in range(len(cells) // 2):
-        cells[column], cells[-1 - column] = cells[-1 - column], cells[column]
+        held = cells[column]
+        cells[column] = cells[-1 - column]
+        cells[-1 - column] = held
 
 
 @kernel
 def _encode(
-    text: np.ndarray,
-    rows: np.ndarray,
-    species: np.ndarray,
-    origin: np.ndarray,
-    lead: np.ndarray,
-    blocks: Blocks,
+    text: np.ndarray, rows: np.ndarray, species: np.ndarray, selection: Selection, blocks: Blocks
 ) -> None:
-    headers, cells, sources = blocks
-    count = filled = 0
-    for block in range(len(lead) - 1):
-        members = origin[lead[block] : lead[block + 1]]
-        flip, columns = rows[members[0], _MINUS], rows[members[0], maf_rows.COLUMNS]
-        for first in range(0, columns, WIDEST_BLOCK):
-            width = min(WIDEST_BLOCK, columns - first)
+    headers = blocks.headers
+    header_count = 0
+    cell_count = 0
+    for block in range(len(selection.bounds) - 1):
+        members = selection.members[selection.bounds[block] : selection.bounds[block + 1]]
+        flip = rows[members[0]]["is_minus"]
+        columns = rows[members[0]]["columns"]
+        for first_column in range(0, columns, WIDEST_BLOCK):
+            width = min(WIDEST_BLOCK, columns - first_column)
+            skipped = columns - first_column - width if flip else first_column
             digest = 0
             for member in members:
-                row, header, place = rows[member], headers[count], cells[filled : filled + width]
-                offset = row[_TEXT] + (columns - first - width if flip else first)
-                header[SIZE] = _encode_row(text[offset : offset + width], place)
-                header[START] = row[maf_rows.START]
+                row = rows[member]
+                header = headers[header_count]
+                cells = blocks.cells[cell_count : cell_count + width]
+                offset = row["text_start"] + skipped
+                header["bases"] = _encode_row(text[offset : offset + width], cells)
                 if flip:
-                    _mirror(place)
-                    header[START] = row[maf_rows.SOURCE_SIZE] - header[START] - row[maf_rows.SIZE]
-                if first:
-                    before = headers[count - len(members)]
-                    header[START] = before[START] + before[SIZE]
-                header[SPECIES], header[COLUMNS] = species[member], width
-                header[CONTIG] = row[maf_rows.HASH] & ~1 | (row[_MINUS] ^ flip)
-                digest += header[CONTIG] * (2 * header[START] + 1)
-                sources[count] = member
-                count += 1
-                filled += width
-            headers[count - len(members), CONTIG] = digest
+                    _reverse_complement(cells)
+                if first_column:
+                    previous_cut = headers[header_count - len(members)]
+                    header["start"] = previous_cut["start"] + previous_cut["bases"]
+                else:
+                    header["start"] = _start(row, flip)
+                header["species"] = species[member]
+                header["columns"] = width
+                header["contig"] = _contig(row, flip)
+                digest += header["contig"] * (2 * header["start"] + 1)
+                blocks.origins[header_count] = member
+                header_count += 1
+                cell_count += width
+            headers[header_count - len(members)]["contig"] = digest

@@ -3,122 +3,167 @@
 Only pairs of aligned bases are used. A deletion or an insertion is inferred between two runs of
 pairs that continue each other in one of the genomes, so the result does not depend on where an
 alignment happens to be cut into blocks.
+
+Overlaps are settled for each species separately, so pairwise alignments merge. The block that
+starts first keeps the shared positions, then the longer one, then the row with most matches.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import GAP, LOWER_CASE, UNKNOWN
+from phylocrf.data.alphabet import CODE_BITS, GAP, LOWER_CASE, UNKNOWN
+from phylocrf.data.region import Region
 from phylocrf.data.window import LONGEST_INSERTION, Window
-from phylocrf.io.maf.blocks import COLUMNS, CONTIG, SIZE, SPECIES, START
+from phylocrf.io.maf.blocks import TARGET
 from phylocrf.jit import inlined, kernel, lean_kernel
 
-LONGEST_INDEL = 1000  # longer ones count as breaks in the alignment
+LONGEST_INDEL = 1000  # Longer ones count as breaks in the alignment.
+NO_ROW = -1
+
+_WORD = 8  # Cells are compared and copied this many at a time.
 _EVERY_BYTE = np.uint64(0x0101010101010101)
-_CODE_BITS = _EVERY_BYTE * np.uint64(LOWER_CASE - 1)
+_WORD_CODE_BITS = _EVERY_BYTE * np.uint64(CODE_BITS)
+
+_BLOCK = np.dtype(
+    [
+        ("first_header", np.int64),  # the target's
+        ("stop_header", np.int64),
+        ("first_cell", np.int64),
+        ("start", np.int64),  # in the target
+        ("end", np.int64),
+        ("digest", np.int64),
+    ]
+)
+# Where the latest run of pairs of a species ended.
+_RUN_END = np.dtype([("contig", np.int64), ("in_target", np.int64), ("in_contig", np.int64)])
+
+
+class _Source(NamedTuple):
+    headers: np.ndarray
+    cells: np.ndarray
+    words: np.ndarray  # of `cells`
+
+
+class _Destination(NamedTuple):
+    """A window's arrays, and the target positions to fill."""
+
+    bases: np.ndarray
+    words: np.ndarray  # of `bases`
+    insertions: np.ndarray
+    masked: np.ndarray
+    start: int
+    end: int
+    shift: int  # from a target position to its column in the window
 
 
 def project(
     headers: np.ndarray,
     cells: np.ndarray,
-    rows: np.ndarray,
+    *,
+    window_rows: np.ndarray,
+    region: Region,
     window: Window,
-    shift: int,
-    span: tuple[int, int],
+    offset: int,
 ) -> None:
-    """Fill the target positions in `span`, which lie `shift` further on in the window.
+    """Write a region into a window, from `offset` on.
 
-    `rows` gives each species' row of the window, or -1. Overlaps are settled for each species
-    separately: the block that starts first keeps the shared positions, then the longer one, then
-    the row with most matches to the target.
+    `window_rows` gives each species' row of the window, or NO_ROW. `headers` is changed.
     """
-    blocks = _order_blocks(headers)
-    _drop_tied_rows(headers, cells, blocks, len(rows))
-    last = np.full((len(window.bases), 3), -2 * LONGEST_INDEL)
-    _project(
-        headers,
-        cells,
-        _words(cells),
-        blocks,
-        rows,
-        window.bases,
-        _words(window.bases),
-        window.insertions,
-        window.masked,
-        last,
-        shift,
-        *span,
+    source = _Source(headers, cells, _words(cells))
+    destination = _Destination(
+        bases=window.bases,
+        words=_words(window.bases),
+        insertions=window.insertions,
+        masked=window.masked,
+        start=int(region.start),
+        end=int(region.end),
+        shift=int(offset - region.start),
     )
+    blocks = _list_blocks(headers)
+    if len(blocks) > 1:
+        blocks = blocks.take(np.lexsort((blocks["digest"], -blocks["end"], blocks["start"])))
+        _empty_tied_rows(source, blocks, len(window_rows))
+    run_ends = np.zeros(len(window.bases), _RUN_END)
+    run_ends["in_target"] = -2 * LONGEST_INDEL
+    _project(source, blocks, window_rows, run_ends, destination)
 
 
 def _words(cells: np.ndarray) -> np.ndarray:
     """A view that gives eight cells at a time, from any offset."""
-    return np.ndarray(max(cells.size - 7, 0), np.uint64, cells, strides=(1,))
-
-
-def _order_blocks(headers: np.ndarray) -> np.ndarray:
-    """(blocks, 3) each block's first header, the header after its last, and its first cell."""
-    blocks, keys = _list_blocks(headers)
-    return blocks.take(np.lexsort(keys), axis=0) if len(blocks) > 1 else blocks
+    return np.ndarray(max(cells.size - _WORD + 1, 0), np.uint64, cells, strides=(1,))
 
 
 @kernel
-def _list_blocks(headers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    blocks, keys = np.empty((len(headers), 3), np.int64), np.empty((3, len(headers)), np.int64)
-    count = cell = 0
-    for header in range(len(headers)):
-        if headers[header, SPECIES] == 0:
-            blocks[count, 0], blocks[count, 2] = header, cell
-            keys[0, count], keys[1, count], keys[2, count] = (
-                headers[header, CONTIG],
-                -headers[header, SIZE],
-                headers[header, START],
-            )
+def _list_blocks(headers: np.ndarray) -> np.ndarray:
+    blocks = np.empty(len(headers), _BLOCK)
+    count = 0
+    cell = 0
+    for index in range(len(headers)):
+        header = headers[index]
+        if header["species"] == TARGET:
+            block = blocks[count]
+            block["first_header"] = index
+            block["first_cell"] = cell
+            block["start"] = header["start"]
+            block["end"] = header["start"] + header["bases"]
+            block["digest"] = header["contig"]
             count += 1
-        blocks[count - 1, 1] = header + 1
-        cell += headers[header, COLUMNS]
-    return blocks[:count], keys[:, :count]
+        blocks[count - 1]["stop_header"] = index + 1
+        cell += header["columns"]
+    return blocks[:count]
 
 
 @inlined
-def _merit(
-    headers: np.ndarray, cells: np.ndarray, block: np.ndarray, header: int
-) -> tuple[int, int, int]:
-    columns = headers[header, COLUMNS]
-    first = block[2] + (header - block[0]) * columns
-    matches = 0
-    for column in range(columns):
-        base = cells[block[2] + column] & (LOWER_CASE - 1)
-        matches += base < UNKNOWN and base == cells[first + column] & (LOWER_CASE - 1)
-    return matches, headers[header, CONTIG] >> 1, headers[header, START]
+def _first_cell(headers: np.ndarray, block: np.void, index: int) -> int:
+    return block["first_cell"] + (index - block["first_header"]) * headers[index]["columns"]
 
 
 @kernel
-def _drop_tied_rows(
-    headers: np.ndarray, cells: np.ndarray, blocks: np.ndarray, species_count: int
-) -> None:
-    """Among blocks over the same target bases, empty all rows of an informant but its best."""
+def _merit(source: _Source, block: np.void, index: int) -> tuple[int, int, int, int]:
+    """Rank a row by its matches to the target. The rest makes ties independent of their order."""
+    header = source.headers[index]
+    first_cell = _first_cell(source.headers, block, index)
+    matches = 0
+    digest = 0
+    for column in range(header["columns"]):
+        target_code = source.cells[block["first_cell"] + column] & CODE_BITS
+        code = source.cells[first_cell + column] & CODE_BITS
+        matches += target_code < UNKNOWN and target_code == code
+        digest = digest * 67 + target_code * 8 + code
+    return matches, header["contig"], header["start"], digest
+
+
+@kernel
+def _empty_tied_rows(source: _Source, blocks: np.ndarray, species_count: int) -> None:
+    """Among sorted blocks over the same target bases, empty all rows of an informant but one."""
+    headers = source.headers
     best_block = np.full(species_count, -1)
-    best_header = np.zeros(species_count, np.int64)
-    first_tied = 0
-    for block in range(len(blocks)):
-        lead = blocks[block, 0]
-        other = blocks[first_tied, 0]
-        if (
-            headers[lead, START] != headers[other, START]
-            or headers[lead, SIZE] != headers[other, SIZE]
-        ):
-            first_tied = block
-        for header in range(lead + 1, blocks[block, 1]):
-            species = headers[header, SPECIES]
-            if best_block[species] >= first_tied:
-                rival = best_header[species]
-                to_beat = _merit(headers, cells, blocks[best_block[species]], rival)
-                if _merit(headers, cells, blocks[block], header) <= to_beat:
-                    headers[header, SIZE] = 0
-                    continue
-                headers[rival, SIZE] = 0
-            best_block[species] = block
-            best_header[species] = header
+    best_row = np.zeros(species_count, np.int64)
+    first = 0
+    while first < len(blocks):
+        stop = first + 1
+        while stop < len(blocks) and _have_same_span(blocks[first], blocks[stop]):
+            stop += 1
+        for number in range(first, stop if stop - first > 1 else first):
+            block = blocks[number]
+            for row in range(block["first_header"] + 1, block["stop_header"]):
+                species = headers[row]["species"]
+                if best_block[species] >= first:
+                    rival = best_row[species]
+                    to_beat = _merit(source, blocks[best_block[species]], rival)
+                    if _merit(source, block, row) <= to_beat:
+                        headers[row]["bases"] = 0
+                        continue
+                    headers[rival]["bases"] = 0
+                best_block[species] = number
+                best_row[species] = row
+        first = stop
+
+
+@inlined
+def _have_same_span(block: np.void, other: np.void) -> bool:
+    return block["start"] == other["start"] and block["end"] == other["end"]
 
 
 @inlined
@@ -128,95 +173,123 @@ def _has_gap(word: np.uint64) -> bool:
 
 
 @inlined
-def _ungapped(cells: np.ndarray, words: np.ndarray, first: int, second: int, most: int) -> int:
-    """For how many columns two rows both have bases."""
-    a, b, run = np.uint64(first), np.uint64(second), np.uint64(0)
-    while run + np.uint64(8) <= np.uint64(most) and not (
-        _has_gap(words[a + run]) | _has_gap(words[b + run])
-    ):
-        run += np.uint64(8)
-    while run < np.uint64(most) and (cells[a + run] != GAP) & (cells[b + run] != GAP):
+def _run_length(source: _Source, target_cell: int, row_cell: int, columns: int) -> int:
+    """For how many columns two rows both have bases. Unsigned indices need no wrapping."""
+    cells = source.cells
+    words = source.words
+    upper = np.uint64(target_cell)
+    lower = np.uint64(row_cell)
+    most = np.uint64(columns)
+    run = np.uint64(0)
+    while run + np.uint64(_WORD) <= most:
+        if _has_gap(words[upper + run]) | _has_gap(words[lower + run]):
+            break
+        run += np.uint64(_WORD)
+    while run < most and (cells[upper + run] != GAP) & (cells[lower + run] != GAP):
         run += np.uint64(1)
     return int(np.int64(run))
 
 
-@lean_kernel
-def _project(
-    headers: np.ndarray,
-    cells: np.ndarray,
-    words: np.ndarray,
-    blocks: np.ndarray,
-    rows: np.ndarray,
-    bases: np.ndarray,
-    base_words: np.ndarray,
-    insertions: np.ndarray,
-    masked: np.ndarray,
-    last: np.ndarray,
-    shift: int,
-    start: int,
-    end: int,
+@inlined
+def _copy_run(
+    source: _Source, cell: int, destination: _Destination, row: int, position: int, length: int
 ) -> None:
-    """`last` holds where each species' last run ended: its contig, in the target, in the contig."""
-    for block in range(len(blocks)):
-        lead, target = blocks[block, 0], blocks[block, 2]
-        block_start, columns = headers[lead, START], headers[lead, COLUMNS]
-        block_end = block_start + headers[lead, SIZE]
-        is_near = block_end > start - LONGEST_INDEL and block_start <= end + LONGEST_INDEL
-        for header in range(lead, blocks[block, 1] if is_near else 0):
-            row, own = rows[headers[header, SPECIES]], target + (header - lead) * columns
-            here, there, column = block_start, headers[header, START], 0
-            if row < 0 or headers[header, SIZE] == 0 or block_end <= last[row, 1]:
-                continue
-            covered = last[row, 1]
-            while column < columns:
-                if cells[target + column] == GAP or cells[own + column] == GAP:
-                    here += cells[target + column] != GAP
-                    there += cells[own + column] != GAP
-                    column += 1
-                    continue
-                run = _ungapped(cells, words, target + column, own + column, columns - column)
-                if here + run > covered:
-                    lost = max(covered - here, 0)
-                    if row and last[row, 0] == headers[header, CONTIG]:
-                        skipped = last[row, 1], here + lost, there + lost - last[row, 2]
-                        _bridge(bases[row], insertions[row], skipped, shift, start, end)
-                    last[row, 0], last[row, 1], last[row, 2] = (
-                        headers[header, CONTIG],
-                        here + run,
-                        there + run,
-                    )
-
-                    first = max(here + lost, start)
-                    size = max(min(here + run, end) - first, 0)
-                    pairs, codes = cells[own + column + first - here :], bases[row, first + shift :]
-                    source, sink = own + column + first - here, row * bases.shape[1] + first + shift
-                    for index in range(0, size if size >= 8 else 0, 8):
-                        at = min(index, size - 8)
-                        base_words[np.uint64(sink + at)] = (
-                            words[np.uint64(source + at)] & _CODE_BITS
-                        )
-                    for index in range(size if size < 8 else 0):
-                        codes[index] = pairs[index] & (LOWER_CASE - 1)
-                    flags = masked[first + shift :]
-                    for index in range(0 if row else size):
-                        flags[index] = pairs[index] >= LOWER_CASE
-                here, there, column = here + run, there + run, column + run
+    """Copy the cells from `cell` on to a row of the window, from a target position on."""
+    column = position + destination.shift
+    cells = source.cells[cell:]
+    if length >= _WORD:
+        flat_column = row * destination.bases.shape[1] + column
+        for step in range(0, length, _WORD):
+            at = min(step, length - _WORD)
+            word = source.words[np.uint64(cell + at)]
+            destination.words[np.uint64(flat_column + at)] = word & _WORD_CODE_BITS
+    else:
+        codes = destination.bases[row, column:]
+        for at in range(length):
+            codes[at] = cells[at] & CODE_BITS
+    if row == TARGET:
+        masked = destination.masked[column:]
+        for at in range(length):
+            masked[at] = cells[at] >= LOWER_CASE
 
 
 @inlined
-def _bridge(
-    bases: np.ndarray,
-    insertions: np.ndarray,
-    skipped: tuple[int, int, int],
-    shift: int,
-    start: int,
-    end: int,
-) -> None:
+def _mark_indel(destination: _Destination, row: int, left: int, right: int, inserted: int) -> None:
     """Between two runs lie the target's positions from `left` to `right`, and `inserted` bases."""
-    left, right, inserted = skipped
     if inserted == 0 and right - left <= LONGEST_INDEL:
-        for position in range(max(left, start), min(right, end)):
-            bases[position + shift] = GAP
-    elif left == right and 0 < inserted <= LONGEST_INDEL and start < right < end:
-        longest = LONGEST_INSERTION - (LONGEST_INSERTION - inserted) % 3
-        insertions[right - 1 + shift] = min(inserted, longest)
+        for position in range(max(left, destination.start), min(right, destination.end)):
+            destination.bases[row, position + destination.shift] = GAP
+    elif left == right and 0 < inserted <= LONGEST_INDEL:
+        longest_in_frame = LONGEST_INSERTION - (LONGEST_INSERTION - inserted) % 3
+        if destination.start < right < destination.end:
+            column = right - 1 + destination.shift
+            destination.insertions[row, column] = min(inserted, longest_in_frame)
+
+
+@inlined
+def _project_row(
+    source: _Source,
+    block: np.void,
+    index: int,
+    run_end: np.void,
+    destination: _Destination,
+    row: int,
+) -> None:
+    """Write what a row has beyond `run_end`, and move that on."""
+    cells = source.cells
+    header = source.headers[index]
+    columns = header["columns"]
+    target_cell = block["first_cell"]
+    row_cell = _first_cell(source.headers, block, index)
+    taken_until = run_end["in_target"]
+    in_target = block["start"]
+    in_contig = header["start"]
+    column = 0
+    while column < columns:
+        target_has_base = cells[target_cell + column] != GAP
+        row_has_base = cells[row_cell + column] != GAP
+        if not (target_has_base and row_has_base):
+            in_target += target_has_base
+            in_contig += row_has_base
+            column += 1
+            continue
+
+        run = _run_length(source, target_cell + column, row_cell + column, columns - column)
+        if in_target + run > taken_until:
+            taken = max(taken_until - in_target, 0)
+            if row != TARGET and run_end["contig"] == header["contig"]:
+                inserted = in_contig + taken - run_end["in_contig"]
+                _mark_indel(destination, row, run_end["in_target"], in_target + taken, inserted)
+            run_end["contig"] = header["contig"]
+            run_end["in_target"] = in_target + run
+            run_end["in_contig"] = in_contig + run
+
+            first = max(in_target + taken, destination.start)
+            length = min(in_target + run, destination.end) - first
+            if length > 0:
+                cell = row_cell + column + first - in_target
+                _copy_run(source, cell, destination, row, first, length)
+        in_target += run
+        in_contig += run
+        column += run
+
+
+@lean_kernel
+def _project(
+    source: _Source,
+    blocks: np.ndarray,
+    window_rows: np.ndarray,
+    run_ends: np.ndarray,
+    destination: _Destination,
+) -> None:
+    for number in range(len(blocks)):
+        block = blocks[number]
+        if block["end"] <= destination.start - LONGEST_INDEL:
+            continue
+        if block["start"] > destination.end + LONGEST_INDEL:
+            break
+        for index in range(block["first_header"], block["stop_header"]):
+            header = source.headers[index]
+            row = window_rows[header["species"]]
+            if row != NO_ROW and header["bases"] and block["end"] > run_ends[row]["in_target"]:
+                _project_row(source, block, index, run_ends[row], destination, row)

@@ -1,86 +1,45 @@
 """Reading MAF files, in any order of blocks, into something that can be sliced.
 
 One pass checks the text and spools the encoded blocks; memory holds only an index of them. So a
-bad file fails before any long work, and pipes and unsorted files need no special case.
+bad file fails before any long work, and unsorted files need no special case.
 """
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
+from phylocrf.caching import cached_property
 from phylocrf.data.errors import InputError, nearest, some_of
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.window import Window
 from phylocrf.io.files import FilePath
-from phylocrf.io.maf import rows as maf_rows
-from phylocrf.io.maf.blocks import COLUMNS, SIZE, SPECIES, START, Blocks, encode_blocks
-from phylocrf.io.maf.projection import LONGEST_INDEL, project
-from phylocrf.io.maf.text import Piece, read_pieces
-from phylocrf.io.names import Names
-from phylocrf.io.spool import Spool
-from phylocrf.parallel import Workers
+from phylocrf.io.maf.projection import LONGEST_INDEL, NO_ROW, project
+from phylocrf.io.maf.scan import Scan
+from phylocrf.io.maf.sources import Naming, Sources
+from phylocrf.io.maf.species import Candidate, is_plain_sequence, species_within
+from phylocrf.io.maf.text import NO_BLOCK, read_opening
+from phylocrf.io.names import Names, dotted_prefixes
+from phylocrf.io.spool import rereadable
 
-MOST_SPECIES = 10_000
-_MOST_TRIMMED = 0.004  # of the blocks
-_PAGE_BITS = 15  # consecutive blocks that start within the same 2**15 bases share an index entry
-_SMALL_HOLE = 100_000  # unaligned stretches up to this long stay inside a covered region
-
-
-class _Page(NamedTuple):
-    start: int
-    end: int
-    header_offset: int
-    header_count: int
-    cell_offset: int
-    cell_count: int
-
-
-@dataclass
-class Tally:
-    """What a pass over the alignment found and left out."""
-
-    blocks: int = 0
-    without_target: int = 0
-    flipped: int = 0
-    repeated_rows: int = 0
-    trimmed: int = 0  # blocks in which an informant has fewer bases than its size field says
-    size_errors: tuple[InputError, ...] = ()
-    bases: Counter[str] = field(default_factory=Counter)  # of each species, in the blocks used
-    ignored: Counter[str] = field(default_factory=Counter)  # rows of each other species
-
-    def add(self, other: "Tally") -> None:
-        for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
-
-    def __str__(self) -> str:
-        remarks = {
-            "had no target": self.without_target,
-            "had the target on the minus strand": self.flipped,
-            "had informant rows shorter than their size field": self.trimmed,
-            "repeated informant rows were dropped": self.repeated_rows,
-        }
-        parts = [f"{self.blocks:,} blocks of {len(self.bases)} species"]
-        parts += [f"{count:,} {remark}" for remark, count in remarks.items() if count]
-        if self.ignored:
-            parts.append(f"not in the tree, so ignored: {some_of(sorted(self.ignored))}")
-        return "; ".join(parts)
+_SMALL_HOLE = 100_000  # Unaligned stretches up to this long stay inside a covered region.
+_CROWDED = 0.1  # the share of a species' bases that must be surplus to suggest several genomes
 
 
 class Maf:
     """An alignment projected onto its target.
 
-    `species` lists the genomes to keep. Without it all are kept, and names split at the first dot.
+    :param paths: MAF or aligned FASTA files.
+    :param target: The species to project onto. None is that of the first row.
+    :param species: The genomes to keep. Without it all but ancestors are kept, and their names
+        come from the header's tree or from the rows.
+    :param names: The user's map of names. `target` and `species` are already renamed.
+    :param sequences: The target's sequences to store; by default all.
     """
 
     def __init__(
         self,
         paths: Iterable[FilePath],
-        target: str,
+        target: str | None,
         species: Sequence[str] | None = None,
         *,
         names: Names | None = None,
@@ -88,155 +47,119 @@ class Maf:
         threads: int | None = None,
     ) -> None:
         self.paths = list(paths)
-        self.lengths: dict[str, int] = {}
-        self.tally = Tally()
-        self._names, self._wanted, self._open_ended = names or Names(), sequences, species is None
-        self._numbers = {
-            name: n for n, name in enumerate(dict.fromkeys([target, *(species or ())]))
-        }
-        self._resolved: dict[int, tuple[str, str]] = {}
-        self._spool = Spool()
-        pages: dict[str, list[_Page]] = defaultdict(list)
-        pieces = chain.from_iterable(map(read_pieces, self.paths))
-        with Workers(1 if self._open_ended else threads) as workers:
-            for tally, found in workers.map(self._store, pieces):
-                self.tally.add(tally)
-                for sequence, page in found:
-                    pages[sequence].append(page)
-        # Tools that slice an alignment trim a few blocks and leave the informants' sizes stale.
-        # The target's positions do not depend on those, but many would mean a corrupt file.
-        if self.tally.trimmed > _MOST_TRIMMED * self.tally.blocks:
-            raise self.tally.size_errors[0]
-        self._index = {name: _PageIndex(found) for name, found in pages.items()}
-        self._require_target(target)
+        names = names or Names()
+        if species is None:
+            scan = _scan_for_species(self.paths, target, names, sequences)
+        else:
+            sources = Sources(Naming(names), target or species[0], species)
+            scan = Scan(self.paths, sources, sequences=sequences, threads=threads)
+        _require_target(scan, self.paths)
+        self.lengths = scan.lengths
+        self.tally = scan.tally
+        self._pages = scan.pages
+        self._numbered_species = list(scan.sources.numbers)
 
-    @property
-    def species(self) -> tuple[str, ...]:
-        """The genomes that have any base in a block with the target, which comes first."""
-        target, *informants = self._numbers
-        if self._open_ended:  # The order of the files must not matter.
-            informants.sort()
-        return tuple(name for name in (target, *informants) if self.tally.bases[name])
+        target, *informants = self._numbered_species
+        if species is None:
+            informants.sort()  # The order of the files must not matter.
+        # The target, and the informants that have any base in a block with it.
+        self.species = (target, *(name for name in informants if self.tally.bases[name]))
 
-    @property
+    def __repr__(self) -> str:
+        return f"<Maf: {self.tally.blocks:,} blocks of {some_of(self.species)}>"
+
+    @cached_property
     def covered(self) -> list[Region]:
-        spans = (
-            Region(name, page.start, page.end)
-            for name, index in self._index.items()
-            for page in index.pages
-        )
-        return merge_regions(spans, within=_SMALL_HOLE)
+        return merge_regions(self._pages.spans(), within=_SMALL_HOLE)
 
     def fill(self, window: Window, offset: int, region: Region) -> None:
         """Write a region's columns into a window, from `offset` on."""
-        if region.sequence not in self._index:
-            return
-        pages = self._index[region.sequence].near(region)
+        # Blocks beside the region may join an indel to it.
+        pages = self._pages.overlapping(region.widened(LONGEST_INDEL))
         if not pages:
             return
-        headers = np.empty((sum(page.header_count for page in pages), COLUMNS + 1), np.int64)
-        cells = np.empty(sum(page.cell_count for page in pages), np.uint8)
-        header = cell = 0
-        for page in pages:
-            self._spool.read_into(headers[header : header + page.header_count], page.header_offset)
-            self._spool.read_cells(cells[cell : cell + page.cell_count], page.cell_offset)
-            header, cell = header + page.header_count, cell + page.cell_count
-        place = {name: row for row, name in enumerate(window.species)}
-        rows = np.array([place.get(name, -1) for name in self._numbers])
-        project(headers, cells, rows, window, offset - region.start, (region.start, region.end))
-
-    def _store(self, piece: Piece) -> tuple[Tally, list[tuple[str, _Page]]]:
-        rows = maf_rows.find_rows(*piece)
-        if not len(rows):
-            return Tally(), []
-        _, examples, source = np.unique(rows[:, maf_rows.HASH], True, True)
-        facts = rows[examples][:, [maf_rows.HASH, maf_rows.NAME, maf_rows.NAME_END]].tolist()
-        resolved = [self._resolved.get(own[0]) or self._resolve(piece, *own) for own in facts]
-        species = np.array([self._numbers.get(name, -1) for name, _ in resolved])[source]
-        is_target = species == 0
-        self._record_lengths(piece, rows[is_target], [resolved[n][1] for n in source[is_target]])
-
-        block = rows[:, maf_rows.BLOCK]
-        has_target = np.bincount(block, is_target) > 0
-        tally = Tally(blocks=int(np.count_nonzero(np.bincount(block))))
-        tally.without_target = tally.blocks - int(has_target.sum())
-        if len(short := rows[rows[:, maf_rows.LOST] > 0]):
-            if len(fatal := rows[is_target & (rows[:, maf_rows.LOST] > 0)]):
-                raise maf_rows.size_error(fatal[0], piece.path, piece.lines_before)
-            tally.trimmed = len(np.unique(short[:, maf_rows.BLOCK]))
-            tally.size_errors = (maf_rows.size_error(short[0], piece.path, piece.lines_before),)
-        tally.flipped = int(rows[is_target, maf_rows.MINUS].sum())
-        tally.ignored.update(resolved[n][0] for n in source[species < 0].tolist())
-        sizes = np.bincount(species + 1, rows[:, maf_rows.SIZE] * has_target[block])[1:]
-        tally.bases.update(dict(zip(self._numbers, map(int, sizes), strict=False)))
-
-        if self._wanted is not None:
-            wanted = np.array([sequence in self._wanted for _, sequence in resolved])
-            species[is_target & ~wanted[source]] = -1
-        blocks, tally.repeated_rows = encode_blocks(piece.text, rows, species)
-        pages = self._paginate(blocks, source[blocks.origin])
-        return tally, [(resolved[number][1], page) for number, page in pages]
-
-    def _resolve(self, piece: Piece, digest: int, start: int, end: int) -> tuple[str, str]:
-        """The species and sequence that a row names."""
-        name = piece.text[start:end].tobytes().decode(errors="replace")
-        known = self._resolved[digest] = self._names.split(name, self._numbers)
-        if self._open_ended:
-            self._numbers.setdefault(known[0], len(self._numbers))
-        if len(self._numbers) > MOST_SPECIES:
-            raise InputError(f"there are over {MOST_SPECIES:,} species", piece.path)
-        return known
-
-    def _record_lengths(self, piece: Piece, rows: np.ndarray, sequences: list[str]) -> None:
-        facts = rows[:, [maf_rows.SOURCE_SIZE, maf_rows.LINE]].tolist()
-        for sequence, (length, line) in zip(sequences, facts, strict=True):
-            if self.lengths.setdefault(sequence, length) != length:
-                problem = f"{sequence} has two lengths, {length} and {self.lengths[sequence]}"
-                raise InputError(problem, piece.path, piece.lines_before + line + 1)
-
-    def _paginate(self, blocks: Blocks, source: np.ndarray) -> list[tuple[int, _Page]]:
-        headers = blocks.headers
-        if not len(headers):
-            return []
-        leads = np.flatnonzero(headers[:, SPECIES] == 0)
-        starts, sequence = headers[leads, START], source[leads]
-        is_first = (np.diff(sequence, prepend=-1) | np.diff(starts >> _PAGE_BITS, prepend=-1)) != 0
-        first = np.flatnonzero(is_first)
-        cell_counts = np.add.reduceat(headers[:, COLUMNS], leads[first])
-        table = np.column_stack(
-            [
-                np.minimum.reduceat(starts, first),
-                np.maximum.reduceat(starts + headers[leads, SIZE], first),
-                self._spool.append(headers) + leads[first] * headers.strides[0],
-                np.diff(leads[first], append=len(headers)),
-                self._spool.append_cells(blocks.cells) + cell_counts.cumsum() - cell_counts,
-                cell_counts,
-            ]
+        row_of = {name: row for row, name in enumerate(window.species)}
+        project(
+            self._pages.read_headers(pages),
+            self._pages.read_cells(pages),
+            window_rows=np.array([row_of.get(name, NO_ROW) for name in self._numbered_species]),
+            region=region,
+            window=window,
+            offset=offset,
         )
-        return list(zip(sequence[first].tolist(), map(_Page._make, table.tolist()), strict=True))
-
-    def _require_target(self, target: str) -> None:
-        where = some_of(map(str, self.paths), 2)
-        if not self.tally.blocks:
-            raise InputError("no alignment block was found; expected MAF or aligned FASTA", where)
-        if not self.lengths:
-            found = {species for species, _ in self._resolved.values()}
-            raise InputError(
-                f"no row belongs to the target {target}; the nearest names in the alignment are"
-                f" {nearest(target, found)} (--rename maps names)",
-                where,
-            )
+        if self.tally.cases.is_nearly_all_lower:
+            window.masked[offset : offset + region.length] = False
 
 
-class _PageIndex:
-    def __init__(self, pages: list[_Page]) -> None:
-        self.pages = sorted(pages)
-        self._widest = max(page.end - page.start for page in pages)
+def first_species(paths: Sequence[FilePath], listed: Collection[str], names: Names) -> str:
+    """The species of the first row: one of those `listed`, if it is among them."""
+    opening = next((found for found in map(read_opening, paths) if found.first_source), None)
+    if not (opening and opening.first_source):
+        raise InputError(NO_BLOCK, _some_paths(paths))
+    naming = Naming.from_openings([opening], names)
+    source = naming.split(opening.first_source, listed, is_complete=bool(listed))
+    is_declared = bool(listed) or source.written_species in naming.from_header
+    if is_declared or is_plain_sequence(source.written_sequence, opening.is_fasta):
+        return source.species
+    # Only the other rows can show where this species' name ends.
+    return Maf(paths, target=None, names=names).species[0]
 
-    def near(self, region: Region) -> list[_Page]:
-        """The pages that overlap a region or could join an indel to it."""
-        start, end = region.start - LONGEST_INDEL, region.end + LONGEST_INDEL
-        first = bisect_left(self.pages, (start - self._widest,))
-        return [
-            page for page in self.pages[first : bisect_left(self.pages, (end,))] if page.end > start
-        ]
+
+def _scan_for_species(
+    paths: Sequence[FilePath], target: str | None, names: Names, sequences: Collection[str] | None
+) -> Scan:
+    """Read once, and again in the rare case that what was taken for one species is several."""
+    paths = [rereadable(path) for path in paths]
+    openings = [read_opening(path) for path in paths]
+    first_name = next(filter(None, (opening.first_source for opening in openings)), "")
+    naming = Naming.from_openings(openings, names)
+    while True:
+        scan_target = target or naming.split(first_name, (), is_complete=False).species
+        sources = Sources(naming, scan_target, informants=None)
+        scan = Scan(paths, sources, sequences=sequences, threads=1)
+        try:
+            found = _merged_species(scan) - naming.from_rows
+        except InputError as error:
+            raise InputError(str(error), _some_paths(paths)) from None
+        if not found:
+            return scan
+        naming.from_rows |= found
+
+
+def _merged_species(scan: Scan) -> set[str]:
+    """The species that a pass took for sequences of another."""
+    naming = scan.sources.naming
+    tally = scan.tally
+    grouped = scan.sources.by_written_species()
+    with_relatives = {prefix for name in grouped for prefix in dotted_prefixes(name)[1:]}
+    found = set()
+    for name, sources in grouped.items():
+        if name in naming.from_header or naming.is_ancestor(sources[0]):
+            continue
+        species = sources[0].species
+        surplus = tally.repeated_bases[species] + tally.overlaps[species]
+        candidate = Candidate(
+            name=name,
+            sequences={source.written_sequence for source in sources},
+            is_crowded=surplus > _CROWDED * tally.bases[species],
+            has_relative=name in with_relatives,
+        )
+        found |= species_within(candidate, naming.is_fasta)
+    return found
+
+
+def _require_target(scan: Scan, paths: Sequence[FilePath]) -> None:
+    if not scan.tally.blocks:
+        raise InputError(NO_BLOCK, _some_paths(paths))
+    if not scan.lengths:
+        target = next(iter(scan.sources.numbers))
+        similar = nearest(target, sorted(scan.sources.all_species()))
+        raise InputError(
+            f"no row belongs to the target {target};"
+            f" the nearest names in the alignment are {similar} (--rename maps names)",
+            _some_paths(paths),
+        )
+
+
+def _some_paths(paths: Sequence[FilePath]) -> str:
+    return some_of(map(str, paths), 2)

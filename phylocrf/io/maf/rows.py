@@ -1,115 +1,221 @@
 """Finding and checking the `s` rows in a piece of MAF text."""
 
+from enum import IntEnum
+from typing import NamedTuple
+
 import numpy as np
 
 from phylocrf.data.errors import InputError
-from phylocrf.io.files import FilePath
+from phylocrf.io.maf.text import Piece
 from phylocrf.jit import inlined, kernel
 
-# The columns of the table of rows. NAME and TEXT are offsets in the text.
-# SIZE counts the bases in the text, and LOST how many more the size field claims.
-LINE, BLOCK, NAME, NAME_END, HASH, START, SIZE, MINUS, SOURCE_SIZE, TEXT, LOST, COLUMNS = range(12)
+ROW = np.dtype(
+    [
+        ("line", np.int64),  # in the piece, from 0
+        ("block", np.int64),  # in the piece, from 0
+        ("name_start", np.int64),  # an offset in the text
+        ("name_end", np.int64),
+        ("name_hash", np.int64),
+        ("start", np.int64),  # on the row's strand
+        ("bases", np.int64),  # as counted in the text
+        ("size_field", np.int64),
+        ("is_minus", np.int64),
+        ("sequence_length", np.int64),
+        ("text_start", np.int64),  # an offset in the text
+        ("columns", np.int64),
+    ]
+)
 
-_NO_BLOCK, _FIELDS, _STRAND, _SYMBOL, _SIZE, _RAGGED, _PAST_END = range(1, 8)
-_PROBLEMS = {
-    _NO_BLOCK: "an 's' row comes before any 'a' line",
-    _FIELDS: "expected 's', name, start, size, strand, sequence length and text"
-    " (is the file cut short?)",
-    _STRAND: "the strand must be + or -",
-    _SYMBOL: "the text contains something other than letters and gaps",
-    _SIZE: "the size field disagrees with the number of bases in the text (is the file cut short?)",
-    _RAGGED: "the rows of this block have different lengths",
-    _PAST_END: "start + size is beyond the length of the sequence",
+
+class Problem(IntEnum):
+    NONE = 0
+    NO_BLOCK = 1
+    FIELDS = 2
+    STRAND = 3
+    SYMBOL = 4
+    SIZE = 5
+    RAGGED = 6
+    PAST_END = 7
+
+
+_CUT_SHORT = "(is the file cut short?)"
+_MESSAGES = {
+    Problem.NO_BLOCK: "an 's' row comes before any 'a' line",
+    Problem.FIELDS: (
+        f"expected 's', name, start, size, strand, sequence length and text {_CUT_SHORT}"
+    ),
+    Problem.STRAND: "the strand must be + or -",
+    Problem.SYMBOL: "the text contains something other than letters and gaps",
+    Problem.SIZE: f"the size field disagrees with the number of bases in the text {_CUT_SHORT}",
+    Problem.RAGGED: f"the rows of this block have different lengths {_CUT_SHORT}",
+    Problem.PAST_END: "start + size is beyond the length of the sequence",
 }
 
+_BLANK = ord(" ")  # Every byte up to this one separates fields.
+_CASE_BIT = 32
+_LOWER_A = ord("a")
+_ZERO = ord("0")
+_NINE = ord("9")
+_PLUS = ord("+")
+_MINUS = ord("-")  # The other gap, ".", is the next byte.
+_COMMENT = ord("#")
+_BLOCK_LINE = ord("a")
+_ROW_LINE = ord("s")
+_REMARK_LINES = tuple(b"eipqr")
+_REMARK_WORDS = (tuple(b"score"), tuple(b"track"))
+_BYTE_ORDER_MARK = tuple(b"\xef\xbb\xbf")
+_MOST_DIGITS = 15
+_NO_NUMBER = -1
+_HASH_FACTOR = 0x2545F4914F6CDD1D
 
-def size_error(row: np.ndarray, path: FilePath, lines_before: int) -> InputError:
-    return InputError(_PROBLEMS[_SIZE], path, lines_before + row[LINE] + 1)
+
+class Table(NamedTuple):
+    rows: np.ndarray  # of ROW
+    unknown_lines: int
 
 
-def find_rows(
-    text: np.ndarray, line_ends: np.ndarray, path: FilePath, lines_before: int
-) -> np.ndarray:
-    """Tabulate the rows of some whole blocks."""
-    rows = np.empty((len(line_ends), COLUMNS + 1), np.int64)
-    count, problem = _scan(text, line_ends, rows)
-    if problem:
-        raise InputError(_PROBLEMS[problem], path, lines_before + rows[count, LINE] + 1)
-    return rows[:count]
+def find_rows(piece: Piece) -> Table:
+    """Tabulate the rows of a piece. A wrong size field is left for the caller to judge."""
+    rows = np.empty(len(piece.line_ends), ROW)
+    count, unknown_lines, problem = _scan(piece.text, piece.line_ends, rows)
+    if problem != Problem.NONE:
+        raise row_error(piece, rows[count], problem)
+    return Table(rows[:count], unknown_lines)
+
+
+def row_error(piece: Piece, row: np.void, problem: Problem) -> InputError:
+    return InputError(_MESSAGES[problem], piece.path, line_number(piece, row))
+
+
+def line_number(piece: Piece, row: np.void) -> int:
+    return piece.lines_before + int(row["line"]) + 1
 
 
 @inlined
 def _skip_blanks(text: np.ndarray, at: int, end: int) -> int:
-    while at < end and text[at] <= 32:
+    while at < end and text[at] <= _BLANK:
         at += 1
     return at
 
 
+@inlined
+def _starts_with(text: np.ndarray, at: int, word: tuple[int, ...]) -> bool:
+    """The newline that ends the text stops the comparison."""
+    matched = 0
+    while matched < len(word) and text[at + matched] == word[matched]:
+        matched += 1
+    return matched == len(word)
+
+
+@inlined
+def _is_remark(text: np.ndarray, at: int) -> bool:
+    """Whether a line is of a known kind that holds no aligned base."""
+    if text[at] == _COMMENT or (text[at + 1] <= _BLANK and text[at] in _REMARK_LINES):
+        return True
+    return _starts_with(text, at, _REMARK_WORDS[0]) or _starts_with(text, at, _REMARK_WORDS[1])
+
+
+@inlined
+def _read_number(text: np.ndarray, at: int, end: int) -> tuple[int, int]:
+    """The next field as a number, or _NO_NUMBER, and the offset after it."""
+    first = _skip_blanks(text, at, end)
+    at = first
+    value = 0
+    while _ZERO <= text[at] <= _NINE:
+        value = value * 10 + text[at] - _ZERO
+        at += 1
+    if at == first or at > first + _MOST_DIGITS or text[at] > _BLANK:
+        value = _NO_NUMBER
+    return value, at
+
+
 @kernel
 def _count_symbols(symbols: np.ndarray) -> tuple[int, int]:
-    letters = gaps = np.int32(0)
+    """Count letters and gaps. The narrow types let the loop vectorise."""
+    letters = np.int32(0)
+    gaps = np.int32(0)
     for index in range(len(symbols)):
         symbol = symbols[index]
-        letters = np.int32(letters + (np.uint8((symbol | 32) - 97) < 26))
-        gaps = np.int32(gaps + (np.uint8(symbol - 45) < 2))  # "-" and "."
+        letters = np.int32(letters + (np.uint8((symbol | _CASE_BIT) - _LOWER_A) < 26))
+        gaps = np.int32(gaps + (np.uint8(symbol - _MINUS) < 2))
     return int(letters), int(gaps)
 
 
+@inlined
+def _read_row(text: np.ndarray, at: int, end: int, row: np.void) -> Problem:
+    """Fill `row` from the fields between `at` and the newline at `end`."""
+    at = _skip_blanks(text, at, end)
+    row["name_start"] = at
+    digest = 0
+    while text[at] > _BLANK:
+        digest = (digest ^ text[at]) * _HASH_FACTOR + (digest >> 31)
+        at += 1
+    row["name_end"] = at
+    row["name_hash"] = digest
+
+    start, at = _read_number(text, at, end)
+    size, at = _read_number(text, at, end)
+    at = _skip_blanks(text, at, end)
+    if start == _NO_NUMBER or size == _NO_NUMBER or at == end:
+        return Problem.FIELDS
+    if (text[at] != _PLUS and text[at] != _MINUS) or text[at + 1] > _BLANK:
+        return Problem.STRAND
+    row["is_minus"] = text[at] == _MINUS
+    sequence_length, at = _read_number(text, at + 1, end)
+    at = _skip_blanks(text, at, end)
+    if sequence_length == _NO_NUMBER or at == end:
+        return Problem.FIELDS
+
+    while text[end - 1] <= _BLANK:
+        end -= 1
+    letters, gaps = _count_symbols(text[at:end])
+    if letters + gaps != end - at:
+        return Problem.SYMBOL
+    if start + size > sequence_length:
+        return Problem.PAST_END
+    row["start"] = start
+    row["bases"] = letters
+    row["size_field"] = size
+    row["sequence_length"] = sequence_length
+    row["text_start"] = at
+    row["columns"] = end - at
+    return Problem.NONE
+
+
 @kernel
-def _scan(text: np.ndarray, line_ends: np.ndarray, rows: np.ndarray) -> tuple[int, int]:
-    count, block = 0, -1
+def _scan(text: np.ndarray, line_ends: np.ndarray, rows: np.ndarray) -> tuple[int, int, Problem]:
+    """Return the number of sound rows, of unknown lines, and the next row's problem."""
+    count = 0
+    unknown_lines = 0
+    block = -1
+    block_columns = 0
     for line in range(len(line_ends)):
+        at = line_ends[line - 1] + 1 if line else 0
         end = line_ends[line]
-        at = _skip_blanks(text, line_ends[line - 1] + 1 if line else 0, end)
-        if at == end or text[at + 1] > 32:
-            continue
-        if text[at] == 97:  # "a"
-            block += 1
-        if text[at] != 115:  # "s"
-            continue
-        row = rows[count]
-        row[LINE], row[BLOCK] = line, block
-        if block < 0:
-            return count, _NO_BLOCK
-
-        row[NAME] = at = _skip_blanks(text, at + 1, end)
-        digest = 0
-        while text[at] > 32:
-            digest = (digest ^ text[at]) * 0x2545F4914F6CDD1D + (digest >> 31)
-            at += 1
-        row[NAME_END], row[HASH] = at, digest
-
-        for field in range(START, SOURCE_SIZE + 1):
-            at = first = _skip_blanks(text, at, end)
-            value = 0
-            if field == MINUS and at < end:
-                if text[at] != 43 and text[at] != 45:
-                    return count, _STRAND
-                value = 1 if text[at] == 45 else 0
-                at += 1
-            while field != MINUS and 48 <= text[at] <= 57:
-                value = value * 10 + text[at] - 48
-                at += 1
-            if at == first or at > first + 15 or text[at] > 32:
-                return count, _FIELDS
-            row[field] = value
-
+        # Files that were concatenated keep their marks.
+        if _starts_with(text, at, _BYTE_ORDER_MARK):
+            at += len(_BYTE_ORDER_MARK)
         at = _skip_blanks(text, at, end)
         if at == end:
-            return count, _FIELDS
-        while text[end - 1] <= 32:
-            end -= 1
-        row[TEXT], row[COLUMNS] = at, end - at
-        letters, gaps = _count_symbols(text[at:end])
-        if letters + gaps != end - at:
-            return count, _SYMBOL
-        row[LOST] = row[SIZE] - letters
-        if row[LOST] < 0 or (row[LOST] and not (count and rows[count - 1, BLOCK] == block)):
-            return count, _SIZE
-        if count and rows[count - 1, BLOCK] == block and rows[count - 1, COLUMNS] != end - at:
-            return count, _RAGGED
-        if row[START] + row[SIZE] > row[SOURCE_SIZE]:
-            return count, _PAST_END
-        row[SIZE] = letters
-        count += 1
-    return count, 0
+            continue
+
+        is_one_letter = text[at + 1] <= _BLANK
+        if text[at] == _ROW_LINE and is_one_letter:
+            row = rows[count]
+            row["line"] = line
+            row["block"] = block
+            if block < 0:
+                return count, unknown_lines, Problem.NO_BLOCK
+            problem = _read_row(text, at + 1, end, row)
+            if problem != Problem.NONE:
+                return count, unknown_lines, problem
+            if block_columns and row["columns"] != block_columns:
+                return count, unknown_lines, Problem.RAGGED
+            block_columns = row["columns"]
+            count += 1
+        elif text[at] == _BLOCK_LINE and (is_one_letter or text[at + 1] == _COMMENT):
+            block += 1
+            block_columns = 0
+        elif not _is_remark(text, at):
+            unknown_lines += 1
+    return count, unknown_lines, Problem.NONE

@@ -1,118 +1,162 @@
-"""Cutting an alignment file into pieces of whole MAF blocks."""
+"""Cutting an alignment file into pieces of whole MAF blocks, and looking at how it starts."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from io import StringIO
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.data.errors import InputError
-from phylocrf.io.fasta import parse_fasta
 from phylocrf.io.files import FilePath, open_input, require_text
+from phylocrf.io.maf.aligned_fasta import fasta_as_block
+from phylocrf.io.newick import parse_tree
+from phylocrf.io.signatures import SIGNATURE_LENGTH
 from phylocrf.jit import lean_kernel
 
-LARGEST_BLOCK, LARGEST_FASTA = 2**28, 2**31 - 1  # bytes; aligned FASTA is one block
+LARGEST_BLOCK = 2**28  # bytes
+LARGEST_FASTA = 2**31 - 1  # Aligned FASTA is one block.
+NO_BLOCK = "no alignment block was found; expected MAF or aligned FASTA"
+
 _PIECE = 2**21
-_BLOCK_STARTS = (b"\na ", b"\na\t", b"\na\n", b"\na\r")
+_NEWLINE = ord("\n")
+_BLOCK_STARTS = (b"\na ", b"\na\t", b"\na\n", b"\na\r", b"\na#")
+_SOURCE = re.compile(rb"^[ \t]*s[ \t]+(\S+)", re.MULTILINE)
+_TREE_COMMENT = re.compile(rb"^#[ \t]*(?:hal|tree:?)[ \t]+(\(.*;)", re.MULTILINE)
+_TO_FASTA = "convert it to aligned FASTA"
+_OTHER_FORMATS = {
+    rb"#FormatVersion Mauve|> ?\d+:\d+-\d+ [+-]": "XMFA; convert it to MAF, as with xmfa2maf",
+    rb"#taf\b": "TAF; convert it to MAF with `taffy view -m`",
+    rb"(#.*\n)*chain \d": "a chain file; convert it to MAF with chainToAxt and axtToMaf",
+    rb"(#.*\n)*\d+( \S+ \d+ \d+){2} [+-] ": "axt; convert it to MAF with axtToMaf",
+    rb"\S+(\t\d+){3}\t[+-]\t\S+(\t\d+){6}": "PAF; convert it to MAF with `paftools.js view -f maf`",
+    rb"CLUSTAL": f"a Clustal alignment; {_TO_FASTA}",
+    rb"# STOCKHOLM": f"a Stockholm alignment; {_TO_FASTA}",
+    rb"(?i)#NEXUS": f"NEXUS; {_TO_FASTA}",
+    rb"\d+[ \t]+\d+\r?\n": f"a PHYLIP alignment; {_TO_FASTA}",
+}
 
 
 class Piece(NamedTuple):
-    text: np.ndarray  # uint8; ends with a newline
+    """Some whole blocks."""
+
+    text: np.ndarray  # uint8; it ends with a newline
     line_ends: np.ndarray
     path: FilePath
     lines_before: int
 
 
+class Opening(NamedTuple):
+    """What the start of an alignment file says."""
+
+    first_source: str | None  # the name in the first row
+    species_tree: str | None  # Newick
+    is_fasta: bool
+
+
 def read_pieces(path: FilePath) -> Iterator[Piece]:
-    lines_before, room = 0, np.empty(1, np.int64)
+    lines_before = 0
+    room = np.empty(1, np.int64)
     for text in _whole_blocks(path):
         symbols = np.frombuffer(text, np.uint8)
         words = symbols[: len(text) // 8 * 8].view(np.uint64)
         while (count := _find_newlines(symbols, words, room)) >= len(room):
             room = np.empty(2 * count, np.int64)
-        line_ends = room[:count].copy()
-        yield Piece(symbols, line_ends, path, lines_before)
-        lines_before += len(line_ends)
+        yield Piece(symbols, room[:count].copy(), path, lines_before)
+        lines_before += count
+
+
+def read_opening(path: FilePath) -> Opening:
+    """Read as far as the first row, and a little further."""
+    with open_input(path) as stream:
+        text = stream.read(_PIECE // 8).removeprefix(BOM_UTF8)
+        _refuse_other_formats(text, path)
+        if title := re.match(rb"\s*>[ \t]*(\S+)", text):
+            return Opening(title[1].decode(errors="replace"), species_tree=None, is_fasta=True)
+        text += stream.readline(_PIECE)
+        while len(text) < LARGEST_BLOCK and not _SOURCE.search(text):
+            if not (more := stream.read(len(text) + 1) + stream.readline(_PIECE)):
+                break
+            text += more
+    first_row = _SOURCE.search(text)
+    if not first_row:
+        return Opening(first_source=None, species_tree=None, is_fasta=False)
+    return Opening(
+        first_source=first_row[1].decode(errors="replace"),
+        species_tree=_species_tree(text, header_end=first_row.start()),
+        is_fasta=False,
+    )
+
+
+def header_tree(path: FilePath) -> str | None:
+    """The species tree that Cactus leaves in a comment before the first block, as Newick."""
+    return read_opening(path).species_tree
+
+
+def _species_tree(text: bytes, header_end: int) -> str | None:
+    """Ensembl's dumps have such a comment before each block, but it names that block's rows."""
+    comment = _TREE_COMMENT.search(text, 0, header_end)
+    if not comment or len(set(_TREE_COMMENT.findall(text))) > 1:
+        return None
+    newick = comment[1].decode(errors="replace")
+    try:
+        leaves = parse_tree(newick).leaves
+    except InputError:
+        return None
+    prefixes = tuple(f"{leaf}.".encode() for leaf in leaves)
+    names_a_species = any((row[1] + b".").startswith(prefixes) for row in _SOURCE.finditer(text))
+    return newick if names_a_species else None
 
 
 @lean_kernel
 def _find_newlines(text: np.ndarray, words: np.ndarray, ends: np.ndarray) -> int:
     """Return how many there are, which may be more than fit in `ends`."""
-    count, ones = 0, np.uint64(0x0101010101010101)
+    every_byte = np.uint64(0x0101010101010101)
+    count = 0
     for word in range(len(words) + 1):
         if word < len(words):
-            others = words[word] ^ ones * np.uint64(10)
-            if not (others - ones) & ~others & ones << np.uint64(7):  # No byte of it is zero.
+            differences = words[word] ^ every_byte * np.uint64(_NEWLINE)
+            has_zero_byte = (differences - every_byte) & ~differences & every_byte << np.uint64(7)
+            if not has_zero_byte:
                 continue
         for at in range(8 * word, min(8 * word + 8, len(text))):
             ends[min(count, len(ends) - 1)] = at
-            count += text[at] == 10
+            count += text[at] == _NEWLINE
     return count
-
-
-def first_source(path: FilePath) -> str:
-    """The name in the first row."""
-    for text in _whole_blocks(path):
-        if found := re.search(rb"^[ \t]*s[ \t]+(\S+)", text, re.MULTILINE):
-            return found[1].decode(errors="replace")
-    raise InputError("no alignment block was found; expected MAF or aligned FASTA", path)
-
-
-def header_tree(path: FilePath) -> str | None:
-    """The Newick text that Cactus leaves in a comment before the first block."""
-    head = re.split(rb"\na\s", next(_whole_blocks(path)), maxsplit=1)[0]
-    found = re.search(rb"^#\s*(?:hal|tree:?)\s+(\(.*;)", head, re.MULTILINE)
-    return found[1].decode(errors="replace") if found else None
 
 
 def _whole_blocks(path: FilePath) -> Iterator[bytearray]:
     with open_input(path) as stream:
-        text = stream.read(_PIECE).removeprefix(b"\xef\xbb\xbf")
+        text = stream.read(_PIECE).removeprefix(BOM_UTF8)
         _refuse_other_formats(text, path)
         is_fasta = text.lstrip().startswith(b">")
+        limit = LARGEST_FASTA if is_fasta else LARGEST_BLOCK
         held = bytearray()
         while text:
             cut = 0 if is_fasta else _last_block_start(text)
             held += memoryview(text)[: cut or len(text)]
-            if len(held) > (limit := LARGEST_FASTA if is_fasta else LARGEST_BLOCK):
+            if len(held) > limit:
                 raise InputError(f"an alignment block is over the limit of {limit:,} bytes", path)
             if cut:
                 yield held
                 held = bytearray(memoryview(text)[cut:])
             text = stream.read(_PIECE)
-        yield _fasta_as_block(held, path) if is_fasta else held + b"\n"
+        yield fasta_as_block(held, path) if is_fasta else held + b"\n"
 
 
 def _last_block_start(text: bytes) -> int:
-    at = len(text)
-    while (at := text.rfind(b"\na", 0, at)) >= 0 and not text.startswith(_BLOCK_STARTS, at):
-        pass
+    """The offset of the last `a` line, or 0."""
+    at = text.rfind(b"\na")
+    while at >= 0 and not text.startswith(_BLOCK_STARTS, at):
+        at = text.rfind(b"\na", 0, at)
     return at + 1
 
 
 def _refuse_other_formats(head: bytes, path: FilePath) -> None:
-    if head.startswith(b"\x89HDF"):
-        raise InputError("this is a HAL file; convert it to MAF with cactus-hal2maf", path)
-    if re.match(rb"\s*(#FormatVersion Mauve|> ?\d+:\d+-\d+ [+-])", head):
-        raise InputError("this is XMFA; convert it to MAF with a converter such as xmfa2maf", path)
-    require_text(head[:1000], path)
-    if b"\r" in head and b"\n" not in head:
+    require_text(head[: 2 * SIGNATURE_LENGTH], path)
+    start = head[:10_000].lstrip()
+    for pattern, description in _OTHER_FORMATS.items():
+        if re.match(pattern, start):
+            raise InputError(f"this is {description}", path)
+    if b"\n" not in head and b"\r" in head:
         raise InputError("lines end in bare carriage returns; save the file with newlines", path)
-
-
-def _fasta_as_block(text: bytearray, path: FilePath) -> bytearray:
-    records: list[tuple[str, bytearray]] = []
-    for name, letters in parse_fasta(StringIO(text.decode(errors="replace")), path):
-        if letters is None:
-            records.append((name, bytearray()))
-        records[-1][1].extend(letters or b"")
-    block, width = bytearray(b"a\n"), None
-    for name, row in records:
-        if width not in (None, len(row)):
-            raise InputError(f"FASTA is not aligned: {name} differs in length from the rest", path)
-        width = len(row)
-        row = row.replace(b"*", b"-").replace(b"?", b"N")
-        size = width - row.count(b"-") - row.count(b".")
-        block += b"s %b 0 %d + %d %b\n" % (name.encode(), size, size, bytes(row))
-    return block

@@ -15,8 +15,10 @@ class MafRow(NamedTuple):
 
 
 def write_block(rows: Iterable[MafRow], stream: IO[str]) -> None:
-    lines = (
-        f"s {source} {start} {len(text) - text.count('-')} {strand} {source_size} {text}\n"
-        for source, start, strand, source_size, text in rows
-    )
-    stream.write(f"a\n{''.join(lines)}\n")
+    stream.write("a\n")
+    for row in rows:
+        size = len(row.text) - row.text.count("-")
+        stream.write(
+            f"s {row.source} {row.start} {size} {row.strand} {row.source_size} {row.text}\n"
+        )
+    stream.write("\n")

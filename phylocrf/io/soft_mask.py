@@ -1,0 +1,41 @@
+"""Telling a soft-masked genome from one that is merely written in lower case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phylocrf.data.alphabet import LOWER_CASE, UNKNOWN
+
+# The most repetitive genomes, such as those of wheat and lungfish, are up to about 90% repeats.
+_MOST_MASKED = 0.95
+
+
+@dataclass(frozen=True)
+class CaseCount:
+    """How many of A, C, G and T are in each case. Gaps of N say nothing about a mask."""
+
+    lower: int = 0
+    upper: int = 0
+
+    @classmethod
+    def of_cells(cls, cells: np.ndarray) -> "CaseCount":
+        """Count base codes that have LOWER_CASE set where the letter was lower case."""
+        return cls(
+            lower=int(np.count_nonzero(cells ^ LOWER_CASE < UNKNOWN)),
+            upper=int(np.count_nonzero(cells < UNKNOWN)),
+        )
+
+    @property
+    def lower_share(self) -> float:
+        return self.lower / max(self.lower + self.upper, 1)
+
+    @property
+    def is_nearly_all_lower(self) -> bool:
+        return self.lower_share >= _MOST_MASKED
+
+    def __add__(self, other: "CaseCount") -> "CaseCount":
+        return CaseCount(lower=self.lower + other.lower, upper=self.upper + other.upper)
+
+    def __str__(self) -> str:
+        verdict = "not taken as a soft mask" if self.is_nearly_all_lower else "the soft mask"
+        return f"{self.lower_share:.1%} lower case, which is {verdict}"
