@@ -27,5 +27,5 @@ def fasta_as_block(text: bytearray, path: FilePath) -> bytearray:
         if not row:
             raise InputError(f"the record {name} is empty", path)
         size = columns - row.count(b"-")
-        block += b"s %b 0 %d + %d %b\n" % (name.encode(), size, size, row)
+        block += b"s %b 0 %d + %d %b\n" % (name.encode(), size, size, bytes(row))
     return block

@@ -107,8 +107,8 @@ def count_cases(text: np.ndarray, rows: np.ndarray, chosen: np.ndarray) -> tuple
             cell = _cell(symbols[column])
             row_lower = np.int32(row_lower + (np.uint8(cell ^ LOWER_CASE) < UNKNOWN))
             row_upper = np.int32(row_upper + (cell < UNKNOWN))
-        lower += row_lower
-        upper += row_upper
+        lower += int(row_lower)
+        upper += int(row_upper)
     return lower, upper
 
 
