@@ -24,11 +24,12 @@ from phylocrf.segmenter.conservation import conservation
 from phylocrf.segmenter.labels import LabelModel
 from phylocrf.sources.packing import open_alignment, pack
 from phylocrf.studies.experiment import experiment
-from phylocrf.studies.inspection import inspect
+from phylocrf.studies.inspection import Description, Inspection, inspect
 from phylocrf.studies.locus import plot
 from phylocrf.verbs.annotate import annotate
 from phylocrf.verbs.evaluate import evaluate
 from phylocrf.verbs.predict import load_model, predict, predict_all
+from phylocrf.verbs.read_evidence import EvidenceInterval, EvidenceIntervals, read_evidence
 from phylocrf.verbs.results import Prediction, Segmentation
 from phylocrf.verbs.score import score, write_scores
 from phylocrf.verbs.simulate import simulate
@@ -38,8 +39,12 @@ __all__ = [
     "Accuracy",
     "Chain",
     "ChainSyntax",
+    "Description",
+    "EvidenceInterval",
+    "EvidenceIntervals",
     "Feature",
     "InputError",
+    "Inspection",
     "LabelModel",
     "Model",
     "Parameter",
@@ -74,6 +79,7 @@ __all__ = [
     "predict",
     "predict_all",
     "read_annotation",
+    "read_evidence",
     "read_tree",
     "score",
     "segment_decoder",

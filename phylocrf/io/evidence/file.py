@@ -14,6 +14,8 @@ from phylocrf.io.evidence.reference import Reference
 from phylocrf.io.files import FilePath, numbered_lines
 from phylocrf.io.regions import is_header
 
+GENES = "coding transcripts"  # among `Tally.records`, those that make a file an annotation
+
 _DIGITS = re.compile(r"(?<!\S)\d+(?!\S)")
 
 

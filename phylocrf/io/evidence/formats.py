@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
+from phylocrf.data.errors import InputError
 from phylocrf.io.evidence import bed, blast, gff, hmmer, psl, tables, tracks
 from phylocrf.io.evidence.file import EvidenceFile, is_title
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.regions import is_header
 
 _SAMPLED_LINES = 1000
+
+
+class UnknownFormatError(InputError):
+    """No row of a file fits any format."""
 
 
 class Format(NamedTuple):
@@ -79,8 +84,9 @@ def detect_format(file: EvidenceFile) -> Format:
 
     chosen = _fitting_most(records)
     if chosen is None:
-        next(islice(file.records(), 1), None)  # The message names the first record's line.
-        raise ValueError("this is none of the evidence formats that phylocrf reads")
+        raise UnknownFormatError(
+            "this is none of the evidence formats that phylocrf reads", file.path
+        )
     if chosen is BED and tracks.is_bedgraph(file, comments):
         return BEDGRAPH
     return chosen

@@ -6,13 +6,12 @@ from itertools import pairwise
 
 from phylocrf.data.evidence import CODING, INTRON, NO_FRAME, TRANSCRIBED
 from phylocrf.data.gene import Span
-from phylocrf.io.evidence.file import EvidenceFile
+from phylocrf.io.evidence.file import GENES, EvidenceFile
 from phylocrf.io.evidence.gff_groups import Group
 from phylocrf.io.evidence.gff_rows import HINT_KINDS, GffRow, Role
 from phylocrf.io.evidence.intervals import Blocks, Interval, Phases, frame_of, merge_spans
-from phylocrf.io.evidence.tables import GENES
 
-_PROTEIN_ALIGNER = re.compile(r"prot|blastx|tblastn|genewise|diamond", re.IGNORECASE)
+_PROTEIN_ALIGNER = re.compile(r"protein2|protein_gff|miniprot|blastx|tblastn|wise|diamond", re.IGNORECASE)
 _UNSPLICED_ALIGNER = re.compile(r"^(ncbi.?|wu.?)?t?blast|diamond", re.IGNORECASE)
 _GENE_FINDER = re.compile(r"snap|augustus|genemark|fgenesh|glimmer|^evm|^pred_gff", re.IGNORECASE)
 _OPERATION = re.compile(r"([MDN])(\d{1,15})")  # those that advance along the genome
@@ -93,7 +92,7 @@ def _is_protein(rows: list[GffRow], group: Group) -> bool:
         return True
     residues = sum(row.query_length for row in rows)
     bases = sum(row.end - row.start for row in rows)
-    return 2.5 * residues < bases < 3.5 * residues and not any(row.gap for row in rows)
+    return 0 < 2 * residues < bases and not any(row.gap for row in rows)
 
 
 def _gene(group: Group, file: EvidenceFile, with_introns: bool) -> Iterator[Interval]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.io.files import FilePath
@@ -31,7 +31,7 @@ def check_sequence_names(
         problem = "the evidence and the genome share no sequence name"
         raise InputError(f"{problem}: {both_sides} {_HINT}", path)
 
-    if pairs := list(_look_alikes(sorted(unknown), lengths)):
+    if pairs := list(look_alikes(sorted(unknown), lengths)):
         problem = "the evidence seems to call the genome's sequences by other names"
         raise InputError(f"{problem}: {some_of(pairs)} {_HINT}", path)
 
@@ -44,10 +44,11 @@ def check_sequence_names(
     return unknown
 
 
-def _look_alikes(unknown: list[str], lengths: Mapping[str, int]) -> Iterator[str]:
+def look_alikes(unknown: list[str], known: Collection[str]) -> Iterator[str]:
+    """Each unknown name that seems to be a known one, as `Chr1 for chr_1`."""
     # Only one side is shortened at a time: contig1.1 and contig1.2 are different sequences.
-    whole = {_plain(name): name for name in lengths}
-    shortened = {short: name for name in lengths for short in _shortened(name)}
+    whole = {_plain(name): name for name in known}
+    shortened = {short: name for name in known for short in _shortened(name)}
     for name in unknown:
         matches = [whole.get(_plain(name)), shortened.get(_plain(name))]
         matches += [whole.get(short) for short in _shortened(name)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from phylocrf.data.evidence import INTRON, NO_FRAME, REGION
 from phylocrf.io.annotation import whole_number, whole_numbers
 from phylocrf.io.evidence.file import (
+    GENES,
     EvidenceFile,
     read_score,
     read_strand,
@@ -13,8 +14,6 @@ from phylocrf.io.evidence.file import (
     split_columns,
 )
 from phylocrf.io.evidence.intervals import Blocks, Interval, Phases
-
-GENES = "coding transcripts"
 
 fits_star = re.compile(r"\S+\s+\d+\s+\d+\s+[012]\s+\d\d?\s+[01](\s+\d+){1,3}\s*$").match
 fits_repeatmasker = re.compile(r"\s*(\S+\s+){5}\d+\s+\d+\s+\(\d+\)\s+[-+C]\s").match
