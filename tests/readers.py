@@ -8,7 +8,7 @@ from phylocrf.io.fasta import Fasta
 from phylocrf.io.names import Names
 from phylocrf.io.regions import read_regions
 from tests.helpers import ROOT
-from tests.io import test_annotation, test_evidence, test_maf
+from tests.io import evidence_forms, test_annotation, test_maf
 
 MODEL = ROOT / "tests/stored/version1.model"
 MOD = """ALPHABET: A C G T
@@ -54,7 +54,7 @@ _TEXTS = {
     "annotation": (phylocrf.read_annotation, test_annotation.FORMS.values()),
     "evidence": (
         lambda path: read_evidence(path, {"c": 1000}),
-        [text for text, _ in test_evidence.FORMS.values()],
+        [form.written() for form in evidence_forms.FORMS.values()],
     ),
     "tree": (
         phylocrf.read_tree,

@@ -251,9 +251,7 @@ c protein_coding CDS 601 690 . + 0 transcript_id~"t";
     "transcripts": Form(
         "c s exon 51 100 . + . Parent=t\nc s exon 201 270 . + . Parent=t", spliced("+", 1)
     ),
-    "repeat GFF": Form(
-        "c RM similarity 11 60 8 - . Target=L1", [(10, 60, ".", "region", None, 8)]
-    ),
+    "repeat GFF": Form("c RM similarity 11 60 8 - . Target=L1", [(10, 60, ".", "region", None, 8)]),
     "STAR": Form("c 101 200 2 1 0 9 3 40", [(100, 200, "-", "intron", None, 9)]),
     "regtools": Form(
         "c 80 230 JUNC1 60 ? 80 230 255,0,0 2 20,30 0,120", [(100, 200, ".", "intron", None, 60)]
@@ -270,9 +268,7 @@ c protein_coding CDS 601 690 . + 0 transcript_id~"t";
         "t c + 50 270 50 270 2 50,200, 100,270, 0 g incmpl incmpl 1,0,",
         spliced("+", 1, "exon", (1, 2)),
     ),
-    "refFlat": Form(
-        "g t c - 10 300 50 270 2 10,200, 100,300,", spliced("-", 1, "exon", (2, 0))
-    ),
+    "refFlat": Form("g t c - 10 300 50 270 2 10,200, 100,300,", spliced("-", 1, "exon", (2, 0))),
     "BED": Form("c 10 60", [(10, 60, ".", "region", None, 1)]),
     "BED with a number among its names": Form(
         "c 0 5 7\nc 10 15 L1\nc 20 25 L2",

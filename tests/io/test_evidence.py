@@ -175,6 +175,14 @@ def test_evidence_that_matches_only_an_organelle_is_refused(tmp_path):
         read_evidence(path, {"Chr1": 10**6, "plastid": 99})
 
 
+SORTED_BY_TYPE = """
+c exonerate:protein2genome gene 51 140 9 + .
+c exonerate:protein2genome gene 51 170 9 + .
+c exonerate:protein2genome cds 51 140 . + .
+c exonerate:protein2genome cds 51 170 . + .
+"""
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -191,10 +199,7 @@ def test_evidence_that_matches_only_an_organelle_is_refused(tmp_path):
         ("c x CDS 11 40 . . 0 Parent=t", "line 1: a coding row must have the strand"),
         (domain("P1", 50, "Kinase", 90), "where in the genome"),
         (domain("c:100-700(+)", 50, "Kinase", 90), "a spliced protein"),
-        (
-            "\n".join(sorted(row for row in EXONERATE.splitlines() if row.startswith("c "))),
-            "their rows are mixed",
-        ),
+        (SORTED_BY_TYPE, "their rows are mixed"),
     ],
 )
 def test_bad_evidence(read, text, message):

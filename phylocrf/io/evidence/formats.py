@@ -61,8 +61,8 @@ def detect_format(file: EvidenceFile) -> Format:
     """
     if tracks.is_bigwig(file.path):
         return BIGWIG
-    comments = []
-    rows = []
+    comments: list[str] = []
+    rows: list[str] = []
     for line in takewhile(gff.is_before_sequences, file.lines()):
         if not is_header(line):
             rows.append(line)
@@ -103,4 +103,4 @@ def _fitting_most(records: list[str]) -> Format | None:
 
 
 def _is_known_title(line: str) -> bool:
-    return psl.is_title(line) or tables.is_repeatmasker_title(line)
+    return bool(psl.is_title(line) or tables.is_repeatmasker_title(line))

@@ -11,7 +11,9 @@ from phylocrf.io.evidence.gff_groups import Group
 from phylocrf.io.evidence.gff_rows import HINT_KINDS, GffRow, Role
 from phylocrf.io.evidence.intervals import Blocks, Interval, Phases, frame_of, merge_spans
 
-_PROTEIN_ALIGNER = re.compile(r"protein2|protein_gff|miniprot|blastx|tblastn|wise|diamond", re.IGNORECASE)
+_PROTEIN_ALIGNER = re.compile(
+    r"protein2|protein_gff|miniprot|blastx|tblastn|wise|diamond", re.IGNORECASE
+)
 _UNSPLICED_ALIGNER = re.compile(r"^(ncbi.?|wu.?)?t?blast|diamond", re.IGNORECASE)
 _GENE_FINDER = re.compile(r"snap|augustus|genemark|fgenesh|glimmer|^evm|^pred_gff", re.IGNORECASE)
 _OPERATION = re.compile(r"([MDN])(\d{1,15})")  # those that advance along the genome

@@ -1,11 +1,13 @@
 """What is said about each kind of file."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import GAP, UNKNOWN
+from phylocrf.data.alphabet import UNKNOWN
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.gene import Transcript
 from phylocrf.data.tree import Tree
@@ -20,7 +22,9 @@ from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.io.maf.reader import Maf
 from phylocrf.segmenter.labels import LabelModel
-from phylocrf.sources.columns import sample_columns
+
+_TILE = 10_000
+_SAMPLED_CELLS = 20_000_000
 
 
 @dataclass
@@ -81,27 +85,41 @@ def describe_alignment(
     """Coverage is of all the sequences that the alignment, or any genome that is given, names."""
     lengths = {**genome_lengths, **aligned.lengths}
     target_length = sum(filter(None, lengths.values()))
-    parts = aligned.known_parts()
-    columns, (counts,) = sample_columns(aligned, parts)
-    target = columns[0]
-    is_aligned = (columns < UNKNOWN) & (target < UNKNOWN)
-    aligned_bases = is_aligned @ counts
-    identical_bases = (is_aligned & (columns == target)) @ counts
-    # The sample stands for the parts with blocks. Its gaps in the target are spacers.
-    sampled_bases = max((target != GAP) @ counts, 1)
-    share_in_parts = sum(part.length for part in parts) / target_length
-
+    estimate = _estimate_bases(aligned)
     lines = str(aligned.alignment.tally).splitlines() if isinstance(aligned.alignment, Maf) else []
     lines.append(f"target {aligned.species[0]}: {target_length:,} bases in {some_of(lengths)}")
     width = max(map(len, ["species", *aligned.species])) + 2
     lines.append(f"{'species':{width}}coverage  identity  (of the whole target, from a sample)")
     for row, species in enumerate(aligned.species):
-        coverage = aligned_bases[row] / sampled_bases * share_in_parts
-        identity = identical_bases[row] / max(aligned_bases[row], 1)
+        coverage = estimate.aligned[row] / target_length
+        identity = estimate.identical[row] / max(estimate.aligned[row], 1)
         lines.append(f"{species:{width}}{coverage:8.1%}{identity:10.1%}")
     return Description(
         path, "alignment", lines, species=list(aligned.species), sequences=dict(aligned.lengths)
     )
+
+
+class _BaseCounts(NamedTuple):
+    """For each species, the target's bases to which it has a base aligned, and the same base."""
+
+    aligned: np.ndarray
+    identical: np.ndarray
+
+
+def _estimate_bases(genome: Genome) -> _BaseCounts:
+    """From evenly spaced tiles of the parts that have blocks."""
+    tiles = [tile for part in genome.known_parts() for tile in part.tiles(_TILE)]
+    wanted = max(_SAMPLED_CELLS // (_TILE * len(genome.species)), 1)
+    sample = tiles[:: math.ceil(len(tiles) / wanted)]
+    aligned = np.zeros(len(genome.species))
+    identical = np.zeros(len(genome.species))
+    for tile in sample:
+        window = genome.window(tile)
+        is_aligned = (window.bases < UNKNOWN) & (window.target < UNKNOWN)
+        aligned += is_aligned.sum(axis=1)
+        identical += (is_aligned & (window.bases == window.target)).sum(axis=1)
+    scale = sum(tile.length for tile in tiles) / sum(tile.length for tile in sample)
+    return _BaseCounts(scale * aligned, scale * identical)
 
 
 def describe_intervals(path: FilePath, rename: Callable[[str], str]) -> Description:
