@@ -37,8 +37,10 @@ class Region(NamedTuple):
         :param other: The other region.
         :raises InputError: If it is not a region.
         """
-        checks.instance("other", other, Region)
-        is_inside = self.start <= other.start <= other.end <= self.end
+        try:
+            is_inside = self.start <= other.start <= other.end <= self.end
+        except (AttributeError, TypeError):
+            raise checks.refuse("other", "a Region", other) from None
         return is_inside and self.sequence == other.sequence
 
     def clip(self, start: int, end: int) -> "Region":

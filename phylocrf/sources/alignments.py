@@ -61,7 +61,8 @@ def open_alignment(
     paths = as_paths(alignment)
     if not any(map(is_packed, paths)):
         maf = Maf(paths, target, species, names=names, sequences=sequences, threads=threads)
-        log.info("Alignment: %s", maf.tally)
+        if sequences is None or sequences:  # With none, the caller only asks for the species.
+            log.info("Alignment: %s", maf.tally)
         return maf
     if len(paths) > 1:
         raise InputError("a packed store must be the only alignment; pack the files together")

@@ -15,6 +15,7 @@ from phylocrf import InputError
 from phylocrf.data.alphabet import decode, encode
 from phylocrf.io.maf import blocks as block_module
 from phylocrf.io.maf import text as text_module
+from phylocrf.io.maf.reader import Maf
 from tests.helpers import TARGET, TEST_ALIGNMENT, TREE, flip_row, maf_blocks, maf_text, write
 
 SMALL = """##maf version=1
@@ -55,15 +56,20 @@ def test_projection(tmp_path):
         "\ufeff" + SMALL.rstrip(),
         "track name=x\n" + SMALL.replace(" ", "\t"),
         SMALL.replace("\n", "  \n\n"),
+        SMALL.replace("a score=1", "a# id: 7\n score=1").replace("a\ns", "a# id: 8\ns"),
+        SMALL.replace("\na\n", "\n\ufeffa\n"),
         gzip.compress(SMALL.encode()),
         bz2.compress(SMALL.encode()),
         lzma.compress(SMALL.encode()),
     ],
-    ids=["crlf", "bom", "tabs", "blanks", "gzip", "bzip2", "xz"],
+    ids=["crlf", "bom", "tabs", "blanks", "ensembl", "joined", "gzip", "bzip2", "xz"],
 )
 @pytest.mark.parametrize("name", ["b.maf", "b.maf.gz"])
 def test_ways_of_saving_do_not_matter(tmp_path, saved, name):
-    assert cells(read(tmp_path, saved, name)["chr", :]) == cells(read(tmp_path, SMALL)["chr", :])
+    genome = read(tmp_path, saved, name)
+    clean = read(tmp_path, SMALL)
+    assert cells(genome["chr", :]) == cells(clean["chr", :])
+    assert genome.alignment.tally == clean.alignment.tally
 
 
 def split(rows, column):
@@ -90,7 +96,7 @@ def test_order_strand_and_cuts_of_blocks_do_not_matter(tmp_path_factory, real_bl
     blocks = [[flip_row(row) for row in rows] if chance.random() < 0.5 else rows for rows in blocks]
     blocks = [chance.sample(rows, len(rows)) for rows in chance.sample(blocks, len(blocks))]
     first, second = (
-        read(folder, maf_text(own), target=TARGET, tree=TREE) for own in (real_blocks, blocks)
+        read(folder, maf_text(given), target=TARGET, tree=TREE) for given in (real_blocks, blocks)
     )
     assert first.known_parts() == second.known_parts()
     ours, theirs = (genome.window(first.known_parts()[0]) for genome in (first, second))
@@ -135,8 +141,8 @@ def test_repeated_rows_and_overlapping_blocks_are_settled_whatever_the_order(tmp
         ],
         [["t.c", 2, 4, "+", 20, "GTCC"], ["a.z", 0, 4, "+", 9, "CCCG"]],
     ]
-    for own in (blocks, [rows[::-1] for rows in blocks[::-1]]):
-        assert list(map(decode, read(tmp_path, maf_text(own))["c", :14].bases)) == [
+    for ordered in (blocks, [rows[::-1] for rows in blocks[::-1]]):
+        assert list(map(decode, read(tmp_path, maf_text(ordered))["c", :14].bases)) == [
             "ACGTCCNNNNATTA",
             "ACGACG    ATTT",
         ]
@@ -157,13 +163,55 @@ def test_names_with_dots_split_at_the_longest_leaf(tmp_path):
     assert "ignored: other" in str(genome.alignment.tally)
 
 
-def test_a_rare_informant_row_that_was_trimmed_is_read_as_it_stands(tmp_path):
+@pytest.mark.parametrize("size_field", [1, 5])
+@pytest.mark.parametrize("order", [1, -1], ids=["target first", "target last"])
+def test_a_rare_wrong_size_of_an_informant_is_counted(tmp_path, size_field, order):
     blocks = [
-        [["t.c", n, 1, "+", 999, "A"], ["a.c", n, 1 + 3 * (n == 0), "+", 999, "C"]]
-        for n in range(300)
+        [["t.c", n, 2, "+", 999, "AA"], ["a.c", n, 2 if n else size_field, "+", 999, "CC"]][::order]
+        for n in range(0, 600, 2)
     ]
     genome = read(tmp_path, maf_text(blocks))
-    assert (decode(genome["c", :3].bases[1]), genome.alignment.tally.wrong_size) == ("CCC", 1)
+    assert decode(genome["c", :4].bases[1]) == "CCCC"
+    assert genome.alignment.tally.wrong_size == 1
+
+
+def test_all_that_is_left_out_is_counted(tmp_path):
+    text = """a
+s t.c 0 4 + 20 ACGT
+s a.x 0 4 + 20 ACGT
+s a.y 0 4 + 20 ACCC
+s z.x 0 4 + 20 ACGT
+S b.x 0 4 + 20 ACGT
+
+a
+s t.c 13 4 - 20 CCCA
+s a.x 9 4 + 20 CCCA
+s z.x 9 4 + 20 CCCA
+
+a
+s t.d 0 4 + 20 ACGT
+
+a
+s a.x 0 4 + 20 ACGT
+"""
+    maf = Maf([write(tmp_path, "a.maf", text)], "t", ["t", "a", "b"], sequences={"c"})
+    assert str(maf.tally).split("; ") == [
+        "4 blocks of 2 species, over 7 target bases",
+        "1 had no target",
+        "1 lay on sequences outside the regions",
+        "1 had the target on the minus strand",
+        "1 repeated informant rows were dropped",
+        "1 bases were dropped where blocks of one informant overlap",
+        "1 lines of unknown kinds were skipped",
+        "not in the tree, so ignored: z (2 rows)",
+    ]
+
+
+def test_a_file_of_another_kind_among_alignments_is_refused(tmp_path):
+    paths = [write(tmp_path, "a.maf", SMALL), write(tmp_path, "empty.maf", "##maf version=1\n")]
+    assert phylocrf.open_alignment(paths).species == ("t", "a", "b")
+    with pytest.raises(InputError, match=r"b\.bed: no alignment block"):
+        phylocrf.open_alignment([*paths, write(tmp_path, "b.bed", "chr\t1\t5\n")])
 
 
 def test_aligned_fasta(tmp_path):
@@ -188,6 +236,12 @@ def test_aligned_fasta(tmp_path):
         (SMALL.encode("utf-16"), "UTF-16"),
         ("##maf version=1\n", "no alignment block"),
         ("#FormatVersion Mauve1\n", "xmfa2maf"),
+        ("#taf version:1\n", "TAF"),
+        ("chain 9 c 20 + 0 4 x 20 + 0 4 1\n4\n", "chain file"),
+        ("0 c 1 4 x 1 4 + 9\nACGT\nACGT\n", "axt"),
+        ("x\t20\t0\t4\t+\tc\t20\t0\t4\t4\t4\t60\n", "PAF"),
+        (" 2 4\nt ACGT\na ACGT\n", "PHYLIP"),
+        (">t\nACGT\n>t\nACGT\n", "two records named t"),
         (b"\x89HDF\r\n\x1a\n", "hal2maf"),
     ],
 )

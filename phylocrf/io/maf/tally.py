@@ -49,10 +49,8 @@ class Tally:
             "bases were dropped where blocks of one informant overlap": self.overlaps.total(),
             "lines of unknown kinds were skipped": self.unknown_lines,
         }
-        parts = [
-            f"{self.blocks:,} blocks of {len(+self.bases):,} species"
-            f" cover {self.covered:,} bases of the target"
-        ]
+        blocks = "1 block" if self.blocks == 1 else f"{self.blocks:,} blocks"
+        parts = [f"{blocks} of {len(self.bases):,} species, over {self.covered:,} target bases"]
         parts += [f"{count:,} {remark}" for remark, count in counts.items() if count]
         for reason, rows in {"ancestors": self.ancestors, "not in the tree": self.ignored}.items():
             if rows:

@@ -25,7 +25,13 @@ def remaining_renames(contents: Contents, names: Names, path: FilePath) -> Names
                 path,
             )
         settled |= results
-    remaining = Names({name: names(name) for name in stored - settled if names(name) != name})
+
+    target = contents.species[0]
+    new_names = {name: names(name) for name in stored - settled}
+    for sequence in contents.lengths.keys() - settled:
+        if (whole_name := f"{target}.{sequence}") in names.renamed:
+            new_names[sequence] = names.sequence(whole_name, new_names.get(target, target))
+    remaining = Names(new_names)
     for group in (contents.species, contents.lengths):
         counts = Counter(map(remaining, group))
         if shared := [name for name, count in counts.items() if count > 1]:
