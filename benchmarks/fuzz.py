@@ -27,13 +27,14 @@ with atheris.instrument_imports(include=["phylocrf"], exclude=WITH_KERNELS):
     from tests.readers import READERS, SAMPLES
 
 
-def main(kind, folder, options):
-    corpus, path = folder / kind, folder / f"{kind}.input"
+def main(kind: str, folder: Path, options: list[str]) -> None:
+    corpus = folder / kind
+    path = folder / f"{kind}.input"
     corpus.mkdir(parents=True, exist_ok=True)
     for number, sample in enumerate(SAMPLES[kind]):
         (corpus / f"sample{number}").write_bytes(sample)
 
-    def try_one(data):
+    def try_one(data: bytes) -> None:
         path.write_bytes(data)
         try:
             READERS[kind](path)
@@ -45,11 +46,10 @@ def main(kind, folder, options):
             name = f"{kind}-fault-{type(error).__name__}-{Path(frame.filename).stem}-{frame.lineno}"
             (folder / name).write_bytes(data)
 
-    atheris.Setup(
-        [sys.argv[0], str(corpus), f"-artifact_prefix={folder}/{kind}-", *options], try_one
-    )
+    arguments = [sys.argv[0], str(corpus), f"-artifact_prefix={folder}/{kind}-", *options]
+    atheris.Setup(arguments, try_one)
     atheris.Fuzz()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:])
+    main(kind=sys.argv[1], folder=Path(sys.argv[2]), options=sys.argv[3:])

@@ -6,6 +6,7 @@ a file. After changing a constant that another file's kernels read, delete the c
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,9 +25,25 @@ _OPTIONS: dict[str, Any] = {
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use. Kernels release the GIL, so a thread pool runs them in parallel."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # Nowhere to write a cache.
         return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    _tolerate_full_cache(compiled)
+    return cast(Function, compiled)
+
+
+def _tolerate_full_cache(compiled: Any) -> None:
+    """numba fails a call whose code it cannot save. The cache is not worth a run."""
+    cache = getattr(compiled, "_cache", None)  # None if NUMBA_DISABLE_JIT is set
+    if cache is None:
+        return
+    save = cache.save_overload
+
+    def save_if_possible(*arguments: Any) -> None:
+        with suppress(OSError):
+            save(*arguments)
+
+    cache.save_overload = save_if_possible
 
 
 def lean_kernel(function: Function) -> Function:
@@ -47,9 +64,8 @@ class _CompilingNotice(event.Listener):
     def on_start(self, _: object) -> None:
         if not self.shown:
             self.shown = True
-            logging.getLogger("phylocrf").info(
-                "Compiling kernels; later runs will find them cached"
-            )
+            logger = logging.getLogger("phylocrf")
+            logger.info("Compiling kernels; later runs will find them cached")
 
     def on_end(self, _: object) -> None:
         pass

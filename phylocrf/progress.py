@@ -13,10 +13,12 @@ log = logging.getLogger("phylocrf")
 
 def track(items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:
     """Show a progress bar while iterating, on a terminal only."""
-    in_front = threading.current_thread() is threading.main_thread()
-    if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty() and in_front):
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if not (log.isEnabledFor(logging.INFO) and is_terminal and is_main_thread):
         return items
+    # Imported late, for most runs show no bar.
     from rich import console, progress
 
-    screen = console.Console(stderr=True)
-    return progress.track(items, description, total, console=screen, transient=True)
+    terminal = console.Console(stderr=True)
+    return progress.track(items, description, total=total, console=terminal, transient=True)

@@ -34,11 +34,34 @@ SECTIONS = {
 }
 
 
+# What terminals, shells and job schedulers send to end a process. Ctrl-C is Python's own matter.
+_ENDING_SIGNALS = ("SIGHUP", "SIGTERM", "SIGQUIT", "SIGXCPU", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_SIGNAL_STATUS = 128  # A shell reports this plus the signal's number.
+_SUMMARY_WIDTH = 70
+
+
 class Sections(click.Group):
+    """Lists the commands under headings."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(str(c.name), c.get_short_help_str(70)) for c in commands])
+                formatter.write_dl(
+                    [
+                        (str(command.name), command.get_short_help_str(_SUMMARY_WIDTH))
+                        for command in commands
+                    ]
+                )
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # The unfinished files are gone by now, so end as any program in a closed pipe does.
+            if hasattr(signal, "SIGPIPE"):
+                signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGPIPE)
+            raise
 
 
 @click.group(
@@ -58,18 +81,40 @@ def main() -> None:
     # Importing numba makes many objects that live for ever; do not keep searching them for cycles.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if hasattr(signal, "SIGPIPE"):
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    # Unwinding removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    _unwind_on_signals()
     try:
         sys.exit(cli.main(prog_name="phylocrf", standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        sys.exit(130)
+        sys.exit(_SIGNAL_STATUS + signal.SIGINT)
     except MemoryError:
         sys.exit("phylocrf: error: out of memory")
     except (PhyloCRFError, OSError) as error:
+        _drop_unwritten_output()
         sys.exit(f"phylocrf: error: {error}")
+
+
+def _unwind_on_signals() -> None:
+    """End by an exception, so that half-written files are removed."""
+    known = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
+    # Under nohup, SIGHUP is ignored and must stay so.
+    fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+
+    def unwind(received: int, _: object) -> None:
+        # A closing terminal sends two, and the second must not cut the tidying short.
+        for number in fatal:
+            signal.signal(number, lambda *_: None)
+        sys.exit(_SIGNAL_STATUS + received)
+
+    for number in fatal:
+        signal.signal(number, unwind)
+
+
+def _drop_unwritten_output() -> None:
+    """If standard output is a full disk, keep Python from failing on it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,6 +11,12 @@ from phylocrf.cli import options
 @click.option("--reference", required=True, metavar="FILE", help="The trusted genes.")
 @click.option("--prediction", required=True, metavar="FILE", help="The genes to score.")
 @options.regions
+@click.option(
+    "--genome",
+    metavar="FASTA",
+    help="Let the sequence decide which transcripts were written without their stop codon.",
+)
+@options.genetic_code
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @click.option("--errors", is_flag=True, help="Add the classes of wrong genes to the JSON.")
 @options.rename
@@ -21,5 +27,10 @@ def evaluate(as_json: bool, errors: bool, **arguments: Any) -> None:
     Genes that cross the edge of a region are left out.
     """
     accuracy = phylocrf.evaluate(**arguments)
-    extra = {"errors": accuracy.errors} if errors else {}
-    click.echo(json.dumps(accuracy.to_dict() | extra) if as_json else str(accuracy))
+    if not as_json:
+        click.echo(accuracy)
+        return
+    figures: dict[str, Any] = accuracy.to_dict()
+    if errors:
+        figures["errors"] = accuracy.errors
+    click.echo(json.dumps(figures))

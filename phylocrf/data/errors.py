@@ -6,17 +6,27 @@ from collections.abc import Iterable
 
 
 class PhyloCRFError(Exception):
-    """A failure whose message tells the user what to do."""
+    """A failure whose message tells the user what to do. The other errors derive from it."""
 
 
 class InputError(PhyloCRFError):
-    """A file or an argument that cannot be used."""
+    """A file or an argument that cannot be used.
+
+    :param problem: What is wrong and, if possible, what to do about it.
+    :param path: The file at fault, if there is one. The message starts with it.
+    :param line: The number of the line at fault in that file, counted from 1.
+    """
 
     def __init__(
         self, problem: str, path: str | os.PathLike[str] | None = None, line: int | None = None
     ) -> None:
-        place = "" if path is None else f"{path}: " if line is None else f"{path}, line {line}: "
-        super().__init__(place + problem)
+        if path is None:
+            message = problem
+        elif line is None:
+            message = f"{path}: {problem}"
+        else:
+            message = f"{path}, line {line}: {problem}"
+        super().__init__(message)
 
 
 class TrainingError(PhyloCRFError):
@@ -26,8 +36,10 @@ class TrainingError(PhyloCRFError):
 def some_of(names: Iterable[str], most: int = 6) -> str:
     """List a few names for a message."""
     listed = list(names)
-    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return (", ".join(listed[:most]) or "none") + rest
+    shown = ", ".join(listed[:most]) or "none"
+    if len(listed) > most:
+        return f"{shown} and {len(listed) - most} more"
+    return shown
 
 
 def nearest(name: str, names: Iterable[str]) -> str:

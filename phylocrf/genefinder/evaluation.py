@@ -1,14 +1,14 @@
 """Scoring predicted coding structures against a reference. Every level minds the strand."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from phylocrf.data.gene import Span, Transcript
 from phylocrf.data.intervals import Intervals
+from phylocrf.data.isoforms import group_by_gene
 from phylocrf.data.region import Region, merge_regions
-
-Chain = tuple[str, str, tuple[Span, ...]]  # sequence, strand, exons
 
 ERROR_CLASSES = (
     "missed",
@@ -25,94 +25,170 @@ ERROR_CLASSES = (
 
 @dataclass(frozen=True)
 class Level:
-    found: int  # reference items that were predicted
+    """The accuracy for one kind of item: bases, exons or genes.
+
+    :param found: How many items of the reference were predicted.
+    :param wanted: How many items the reference has.
+    :param right: How many predicted items are in the reference. It differs from `found` only for
+        genes, where each predicted isoform counts.
+    :param made: How many items were predicted.
+    """
+
+    found: int
     wanted: int
-    right: int  # predicted items that are in the reference
+    right: int
     made: int
 
     @property
     def sensitivity(self) -> float:
+        """The percentage of the reference that was predicted; 0 if the reference is empty."""
         return 100 * (self.found / max(self.wanted, 1))
 
     @property
     def precision(self) -> float:
+        """The percentage of the prediction that is right; 0 if the prediction is empty."""
         return 100 * (self.right / max(self.made, 1))
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of sensitivity and precision, in percent."""
         total = self.sensitivity + self.precision
         return 2 * self.sensitivity * self.precision / total if total else 0.0
 
     def to_dict(self) -> dict[str, float]:
-        figures = {"sn": self.sensitivity, "pr": self.precision, "f1": self.f1}
-        return {key: round(value, 1) for key, value in figures.items()} | {"n": self.wanted}
+        """The figures as `phylocrf evaluate --json` prints them.
+
+        :return: `sn`, `pr` and `f1` to one decimal, and `n`, the number in the reference.
+        """
+        return {
+            "sn": round(self.sensitivity, 1),
+            "pr": round(self.precision, 1),
+            "f1": round(self.f1, 1),
+            "n": self.wanted,
+        }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Accuracy:
-    """In percent. A gene is found if any isoform is, and every predicted transcript counts."""
+    """What `evaluate` returns. Printing it gives a table.
+
+    :param base: The accuracy for coding bases.
+    :param exon: The accuracy for coding exons. One is right if both of its ends are.
+    :param gene: The accuracy for whole coding structures. A reference gene is found if any of its
+        isoforms is, and every predicted transcript counts for or against precision.
+    :param errors: How many reference genes were not found, by class of error, and how many
+        predictions are `extra`. None if the errors were not classified.
+    """
 
     base: Level
     exon: Level
     gene: Level
-    errors: Counter[str] | None = None  # the genes that were not found, by class
+    errors: Counter[str] | None = None
 
     @property
     def levels(self) -> dict[str, Level]:
+        """The three levels, by the names `base`, `exon` and `gene`."""
         return {"base": self.base, "exon": self.exon, "gene": self.gene}
 
     def to_dict(self) -> dict[str, dict[str, float]]:
+        """The figures as `phylocrf evaluate --json` prints them.
+
+        :return: For each level's name, the result of `Level.to_dict`.
+        """
         return {name: level.to_dict() for name, level in self.levels.items()}
 
-    def __str__(self) -> str:
+    def records(self) -> list[dict[str, str | float]]:
+        """A row for each level, which `pandas.DataFrame` takes as it is.
+
+        :return: Dictionaries of `level`; `sensitivity`, `precision` and `f1`, in percent and not
+            rounded; and the counts `found`, `in_reference`, `right` and `predicted`.
+        """
+        return [
+            {
+                "level": name,
+                "sensitivity": level.sensitivity,
+                "precision": level.precision,
+                "f1": level.f1,
+                "found": level.found,
+                "in_reference": level.wanted,
+                "right": level.right,
+                "predicted": level.made,
+            }
+            for name, level in self.levels.items()
+        ]
+
+    def __repr__(self) -> str:
         lines = ["level  sensitivity  precision     F1  in reference"]
-        for name, row in self.to_dict().items():
-            lines.append(
-                f"{name:5}{row['sn']:13.1f}{row['pr']:11.1f}{row['f1']:7.1f}{row['n']:14,}"
-            )
+        for name, level in self.levels.items():
+            figures = f"{level.sensitivity:13.1f}{level.precision:11.1f}{level.f1:7.1f}"
+            lines.append(f"{name:5}{figures}{level.wanted:14,}")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        lines = [repr(self)]
         if self.errors:
-            lines += [
-                "",
-                "wrong genes",
-                *(f"  {name:13}{count:7,}" for name, count in self.errors.items()),
-            ]
+            lines += ["", "wrong genes"]
+            lines += [f"  {name:13}{count:7,}" for name, count in self.errors.items()]
         return "\n".join(lines)
 
 
+class Structure(NamedTuple):
+    """All that two transcripts must share to be the same."""
+
+    sequence: str
+    strand: str
+    exons: tuple[Span, ...]
+
+    @classmethod
+    def of(cls, transcript: Transcript) -> "Structure":
+        return cls(transcript.sequence, transcript.strand, transcript.exons)
+
+    def on_strand(self, start: int, end: int) -> Region:
+        """A region that can overlap only those of the same strand."""
+        return Region(self.strand + self.sequence, start, end)
+
+    @property
+    def extent(self) -> Region:
+        start, _ = self.exons[0]
+        _, end = self.exons[-1]
+        return self.on_strand(start, end)
+
+    @property
+    def boundaries(self) -> list[int]:
+        """The start codon, the splice sites and the stop codon, from 5' to 3'."""
+        edges = [edge for exon in self.exons for edge in exon]
+        return edges if self.strand == "+" else edges[::-1]
+
+
 def compare(reference: Sequence[Transcript], prediction: Sequence[Transcript]) -> Accuracy:
-    true_genes, made_genes = group_isoforms(reference), group_isoforms(prediction)
-    true_chains, made_chains = set().union(*true_genes), set().union(*made_genes)
-    true_exons, made_exons = _exons(true_chains), _exons(made_chains)
-    true_bases, made_bases = _covered(true_exons), _covered(made_exons)
-    bases = true_bases + made_bases - _covered(true_exons | made_exons)
-    exons = len(true_exons & made_exons)
-    genes = sum(not gene.isdisjoint(made_chains) for gene in true_genes)
+    """The accuracy at each level, without the classes of errors."""
+    true_genes = _genes(reference)
+    true_structures = set().union(*true_genes)
+    true_exons = _exons(true_structures)
+    true_bases = _bases_covered(true_exons)
+
+    predicted_genes = _genes(prediction)
+    predicted_structures = set().union(*predicted_genes)
+    predicted_exons = _exons(predicted_structures)
+    predicted_bases = _bases_covered(predicted_exons)
+
+    shared_bases = true_bases + predicted_bases - _bases_covered(true_exons | predicted_exons)
+    shared_exons = len(true_exons & predicted_exons)
     return Accuracy(
-        Level(bases, true_bases, bases, made_bases),
-        Level(exons, len(true_exons), exons, len(made_exons)),
-        Level(genes, len(true_genes), len(true_chains & made_chains), sum(map(len, made_genes))),
+        base=Level(found=shared_bases, wanted=true_bases, right=shared_bases, made=predicted_bases),
+        exon=Level(
+            found=shared_exons,
+            wanted=len(true_exons),
+            right=shared_exons,
+            made=len(predicted_exons),
+        ),
+        gene=Level(
+            found=sum(not gene.isdisjoint(predicted_structures) for gene in true_genes),
+            wanted=len(true_genes),
+            right=len(true_structures & predicted_structures),
+            made=sum(len(gene) for gene in predicted_genes),
+        ),
     )
-
-
-def chain_of(transcript: Transcript) -> Chain:
-    return transcript.sequence, transcript.strand, transcript.exons
-
-
-def group_isoforms(transcripts: Iterable[Transcript]) -> list[set[Chain]]:
-    genes = defaultdict(set)
-    for transcript in transcripts:
-        genes[transcript.sequence, transcript.gene or chain_of(transcript)].add(
-            chain_of(transcript)
-        )
-    return list(genes.values())
-
-
-def _exons(chains: Iterable[Chain]) -> set[Region]:
-    return {Region(strand + name, *exon) for name, strand, exons in chains for exon in exons}
-
-
-def _covered(exons: Iterable[Region]) -> int:
-    return sum(region.length for region in merge_regions(exons))
 
 
 def classify_errors(
@@ -122,38 +198,51 @@ def classify_errors(
 
     Two genes touch if their spans overlap on the same strand.
     """
-    true_genes, made = group_isoforms(reference), set(map(chain_of, prediction))
-    true_index = Intervals((_span(chain), n) for n, gene in enumerate(true_genes) for chain in gene)
-    made_index = Intervals((_span(chain), chain) for chain in made)
-    errors: Counter[str] = Counter()
+    true_genes = _genes(reference)
+    predicted = set(map(Structure.of, prediction))
+    true_gene_numbers = Intervals(
+        (isoform.extent, number) for number, gene in enumerate(true_genes) for isoform in gene
+    )
+    predictions = Intervals((structure.extent, structure) for structure in predicted)
+
+    def genes_touched(structure: Structure) -> int:
+        return len(set(true_gene_numbers.overlapping(structure.extent)))
+
+    errors = Counter(dict.fromkeys(ERROR_CLASSES, 0))
     for gene in true_genes:
-        if not gene.isdisjoint(made):
+        if not gene.isdisjoint(predicted):
             continue
-        chain = max(gene, key=lambda chain: (_span(chain).length, chain))
-        touching = made_index.overlapping(_span(chain))
+        longest = max(gene, key=lambda isoform: (isoform.extent.length, isoform))
+        touching = predictions.overlapping(longest.extent)
         if not touching:
             errors["missed"] += 1
-        elif any(len(set(true_index.overlapping(_span(other)))) > 1 for other in touching):
+        elif any(genes_touched(structure) > 1 for structure in touching):
             errors["merged"] += 1
-        elif len(merge_regions(map(_span, touching), within=-1)) > 1:
+        elif len(merge_regions((structure.extent for structure in touching), within=-1)) > 1:
             errors["split"] += 1
         else:
-            errors[_difference(chain, min(touching))] += 1
-    errors["extra"] = sum(not true_index.overlapping(_span(chain)) for chain in made)
-    return Counter({name: errors[name] for name in ERROR_CLASSES})
+            errors[_difference(longest, min(touching))] += 1
+    errors["extra"] = sum(genes_touched(structure) == 0 for structure in predicted)
+    return errors
 
 
-def _span(chain: Chain) -> Region:
-    name, strand, exons = chain
-    return Region(strand + name, exons[0][0], exons[-1][1])
+def _genes(transcripts: Iterable[Transcript]) -> list[set[Structure]]:
+    return [set(map(Structure.of, isoforms)) for isoforms in group_by_gene(transcripts)]
 
 
-def _difference(truth: Chain, made: Chain) -> str:
-    step = 1 if truth[1] == "+" else -1
-    ours, theirs = ([end for exon in chain[2] for end in exon][::step] for chain in (truth, made))
-    if ours[1:] == theirs[1:]:
+def _exons(structures: Iterable[Structure]) -> set[Region]:
+    return {structure.on_strand(*exon) for structure in structures for exon in structure.exons}
+
+
+def _bases_covered(exons: Iterable[Region]) -> int:
+    return sum(region.length for region in merge_regions(exons))
+
+
+def _difference(truth: Structure, predicted: Structure) -> str:
+    true_start, *true_splices, true_stop = truth.boundaries
+    start, *splices, stop = predicted.boundaries
+    if stop != true_stop:
+        return "3' end" if start == true_start else "both ends"
+    if splices == true_splices:
         return "start only"
-    same_start, same_stop = ours[0] == theirs[0], ours[-1] == theirs[-1]
-    if same_start:
-        return "inner intron" if same_stop else "3' end"
-    return "5' end" if same_stop else "both ends"
+    return "inner intron" if start == true_start else "5' end"

@@ -7,10 +7,10 @@ from phylocrf.data.errors import PhyloCRFError
 
 
 def require(module: str, extra: str) -> Any:
+    """Import a module, or say which of phylocrf's extras brings it."""
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise PhyloCRFError(
-            f"this needs {module.partition('.')[0]}; in phylocrf's source folder, run: pip"
-            f" install '.[{extra}]'"
-        ) from None
+        package = module.partition(".")[0]
+        remedy = f"in phylocrf's source folder, run: pip install '.[{extra}]'"
+        raise PhyloCRFError(f"this needs {package}; {remedy}") from None

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -13,31 +13,51 @@ from typing import IO, Any, NamedTuple, cast
 
 from xopen import xopen
 
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError, PhyloCRFError
-from phylocrf.io.signatures import SIGNATURE_LENGTH, describe_binary
+from phylocrf.io.signatures import NOT_TEXT, SIGNATURE_LENGTH, describe_binary
 
 FilePath = str | os.PathLike[str]
 
 LONGEST_LINE = 2**24  # of a table or an annotation; alignments and FASTA have their own limits
 
+_STANDARD_INPUT = 0
+_LONGEST_DRAFT_STEM = 200  # bytes; leaves room for what is added to it, within the usual 255
+_DECOMPRESSION_ERRORS = {
+    "zlib": "error",
+    "lzma": "LZMAError",
+    "isal.isal_zlib": "error",
+    "zlib_ng.zlib_ng": "error",
+    "zstandard": "ZstdError",
+    "backports.zstd": "ZstdError",
+    "compression.zstd": "ZstdError",
+}
+
 
 @contextmanager
 def open_input(path: FilePath) -> Iterator[BufferedReader]:
     """Open a file or pipe, compressed or not. `-` is standard input."""
+    checks.file_path("an input", path)
     try:
         # A stream opened by number has no name, so xopen goes by content and not by suffix.
-        number = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY)
-        with os.fdopen(number, "rb") as raw, xopen(raw, "rb", threads=0) as stream:
+        descriptor = os.dup(_STANDARD_INPUT) if path == "-" else os.open(path, os.O_RDONLY)
+        with os.fdopen(descriptor, "rb") as raw, xopen(raw, "rb", threads=0) as stream:
             yield cast(BufferedReader, stream)
     except EOFError:
         raise InputError("the file is truncated: its compressed data end early", path) from None
     except OSError as error:
         raise InputError(error.strerror or f"damaged compressed data ({error})", path) from None
-    except Exception as error:
-        # Each compression library has an error class of its own.
-        if type(error).__name__ in ("IsalError", "error", "LZMAError", "ZstdError"):
-            raise InputError(f"damaged compressed data ({error})", path) from None
-        raise
+    except _decompression_errors() as error:
+        raise InputError(f"damaged compressed data ({error})", path) from None
+
+
+def _decompression_errors() -> tuple[type[Exception], ...]:
+    """The error classes of the libraries that xopen has loaded, which vary with the platform."""
+    return tuple(
+        getattr(sys.modules[module], name)
+        for module, name in _DECOMPRESSION_ERRORS.items()
+        if sys.modules.get(module)
+    )
 
 
 @contextmanager
@@ -49,6 +69,7 @@ def open_text(path: FilePath) -> Iterator[IO[str]]:
 
 
 def read_text(path: FilePath, limit: int = LONGEST_LINE) -> str:
+    """The whole of a small text file."""
     with open_text(path) as stream:
         text = stream.read(limit + 1)
     if len(text) > limit:
@@ -57,21 +78,29 @@ def read_text(path: FilePath, limit: int = LONGEST_LINE) -> str:
     return text
 
 
-def numbered_lines(path: FilePath) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, without the spaces round them."""
+def numbered_lines(path: FilePath, split_sequences: bool = False) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers and without the spaces round them.
+
+    With `split_sequences`, a line of letters that is over the limit comes in pieces.
+    """
     with open_text(path) as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE), ""), 1):
-            require_text(line, path)
-            if len(line) == LONGEST_LINE:
+        number = 1
+        while line := stream.readline(LONGEST_LINE):
+            if "\0" in line:
+                raise InputError(NOT_TEXT, path, number)
+            is_cut = len(line) == LONGEST_LINE and not line.endswith("\n")
+            if is_cut and not (split_sequences and line.isalpha()):
                 raise InputError(f"a line has over {LONGEST_LINE:,} characters", path, number)
             if not line.isspace():
                 yield number, line.strip(" \n")
+            if not is_cut:
+                number += 1
 
 
 def require_text(text: str | bytes, path: FilePath) -> None:
     """Refuse binary data. Given the first bytes of a file, the message names its format."""
     if isinstance(text, str):
-        problem = describe_binary(b"\0") if "\0" in text else None
+        problem = NOT_TEXT if "\0" in text else None
     else:
         problem = describe_binary(text)
     if problem:
@@ -118,9 +147,10 @@ def all_or_none() -> Iterator[None]:
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a path to write. It takes the place of `path` only if the block ends without error."""
-    final = Path(path).resolve()
-    # The suffix is kept, for it chooses the compression.
-    hidden = final.with_name(f".{secrets.token_hex(4)}.{Path(path).name[-200:]}")
+    final = Path(checks.file_path("an output", path)).resolve()
+    # The end of the name is kept, for the suffix chooses the compression.
+    stem = os.fsdecode(os.fsencode(Path(path).name)[-_LONGEST_DRAFT_STEM:])
+    hidden = final.parent / f".{secrets.token_hex(4)}.{stem}"
     draft = _Draft(shown=path, final=final, hidden=hidden)
     try:
         with _naming_failures(path):
@@ -160,25 +190,29 @@ def _put_in_place(drafts: list[_Draft]) -> None:
 def _naming_failures(path: FilePath) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:  # The reader has had enough, which is no failure to report.
+        raise
     except OSError as error:
         raise PhyloCRFError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    elif path.exists():
+    """Remove a draft, without hiding the error that it is removed for."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
         path.unlink()
 
 
 @contextmanager
 def open_output(path: FilePath, mode: str = "wt") -> Iterator[IO[Any]]:
     """Open an output, compressed if its suffix says so. `-` is standard output."""
+    checks.file_path("an output", path)
     if path == "-":
-        yield sys.stdout.buffer if "b" in mode else sys.stdout
-        sys.stdout.flush()
+        with _naming_failures("the standard output"):
+            yield sys.stdout.buffer if "b" in mode else sys.stdout
+            sys.stdout.flush()
     elif _is_stream(path):
-        with Path(path).open(mode) as stream:
+        with _naming_failures(path), Path(path).open(mode) as stream:
             yield stream
     else:
         with replacing(path) as draft, xopen(draft, mode, threads=0) as stream:  # type: ignore[call-overload]
@@ -195,7 +229,8 @@ def check_outputs(
             continue
         final = Path(path).resolve()
         for other, role in taken.items():
-            if final == other or ((other / "zarr.json").exists() and other in final.parents):
+            is_inside_store = other in final.parents and (other / "zarr.json").exists()
+            if final == other or is_inside_store:
                 raise InputError(f"this output is also {role}; choose another name", path)
         if final.is_dir() and not folders:
             raise InputError("this output is a folder; name a file", path)

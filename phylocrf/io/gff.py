@@ -1,15 +1,48 @@
 """Writing genes as GFF3 or GTF."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import IO
-from urllib.parse import quote
+from typing import IO, NamedTuple
 
-from phylocrf.data.gene import Span, Transcript
+from phylocrf.data.gene import CODON_LENGTH, Span, Transcript
+from phylocrf.io.escapes import (
+    escape_gff3_sequence,
+    escape_gtf_value,
+    escape_plain_sequence,
+    escape_value,
+)
 
 SOURCE = "phylocrf"
-_RESERVED = re.compile(r'[\x00-\x20\x7f%;=&,"]')
+
+
+class _Piece(NamedTuple):
+    """A coding exon, or a part of one."""
+
+    span: Span
+    phase: int
+    score: float | None
+    rank: int  # of the exon, from 1 at the 5' end
+
+
+class _RowFormat(NamedTuple):
+    """The columns that the rows of a transcript share."""
+
+    sequence: str  # escaped
+    strand: str
+
+    def row(
+        self,
+        kind: str,
+        span: Span,
+        attributes: str,
+        score: float | None = None,
+        phase: int | str = ".",
+    ) -> str:
+        start, end = span
+        shown_score = "." if score is None else f"{score:.3f}"
+        return (
+            f"{self.sequence}\t{SOURCE}\t{kind}\t{start + 1}\t{end}"
+            f"\t{shown_score}\t{self.strand}\t{phase}\t{attributes}\n"
+        )
 
 
 def write_gff3(
@@ -18,97 +51,93 @@ def write_gff3(
     lengths: Mapping[str, int],
     comments: Iterable[str] = (),
 ) -> None:
+    """Write gene, mRNA, exon and CDS rows. The stop codon is part of the CDS."""
     stream.write("##gff-version 3\n")
     _write_comments(comments, stream)
-    sequence = None
+    undeclared = dict(lengths)
     for transcript in transcripts:
-        if transcript.sequence != sequence and transcript.sequence in lengths:
-            sequence = transcript.sequence
-            stream.write(f"##sequence-region {escape_sequence(sequence)} 1 {lengths[sequence]}\n")
+        if length := undeclared.pop(transcript.sequence, None):
+            sequence = escape_gff3_sequence(transcript.sequence)
+            stream.write(f"##sequence-region {sequence} 1 {length}\n")
         stream.write("".join(_gff3_rows(transcript)))
 
 
 def write_gtf(
     transcripts: Iterable[Transcript], stream: IO[str], comments: Iterable[str] = ()
 ) -> None:
-    """GTF 2.2: the stop codon has rows of its own and is not part of the CDS."""
+    """Write GTF 2.2. The stop codon has rows of its own and is not part of the CDS."""
     _write_comments(comments, stream)
     for transcript in transcripts:
         stream.write("".join(_gtf_rows(transcript)))
 
 
-@lru_cache(16)
-def escape_sequence(name: str) -> str:
-    return quote(name, safe=".:^*$@!+_?-|")
-
-
-def escape_value(text: str) -> str:
-    return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", text)
-
-
 def _write_comments(comments: Iterable[str], stream: IO[str]) -> None:
     for comment in comments:
-        stream.write(f"# {' '.join(comment.splitlines())}\n")
-
-
-def _lead(transcript: Transcript) -> str:
-    """The columns before the type."""
-    return f"{escape_sequence(transcript.sequence)}\t{SOURCE}\t"
-
-
-def _place(transcript: Transcript, span: Span, score: float | None) -> str:
-    """The columns between the type and the phase."""
-    shown = "." if score is None else f"{score:.3f}"
-    return f"\t{span[0] + 1}\t{span[1]}\t{shown}\t{transcript.strand}\t"
-
-
-def _row(
-    transcript: Transcript, kind: str, span: Span, score: float | None, phase: object, notes: str
-) -> str:
-    return f"{_lead(transcript)}{kind}{_place(transcript, span, score)}{phase}\t{notes}\n"
-
-
-def _scored_exons(transcript: Transcript) -> Iterator[tuple[Span, float | None, int]]:
-    scores = transcript.exon_probabilities or [None] * len(transcript.exons)
-    return zip(transcript.exons, scores, transcript.phases, strict=True)
+        one_line = " ".join(comment.splitlines())
+        stream.write(f"# {one_line}\n")
 
 
 def _gff3_rows(transcript: Transcript) -> Iterator[str]:
-    gene, name = escape_value(transcript.gene), escape_value(transcript.name)
-    missing = ["start"] * (not transcript.has_start) + ["stop"] * (not transcript.has_stop)
-    partial = f";partial=true;missing={','.join(missing)}" if missing else ""
-    lead, place = (
-        _lead(transcript),
-        _place(transcript, (transcript.start, transcript.end), transcript.probability),
-    )
-    yield f"{lead}gene{place}.\tID={gene}{partial}\n"
-    yield f"{lead}mRNA{place}.\tID={name};Parent={gene}{partial}\n"
-    for index, (span, score, phase) in enumerate(_scored_exons(transcript)):
-        rank, place = (
-            index + 1 if transcript.strand == "+" else len(transcript.exons) - index,
-            _place(transcript, span, score),
-        )
-        yield f"{lead}exon{place}.\tID={name}.exon{rank};Parent={name}\n"
-        yield f"{lead}CDS{place}{phase}\tID={name}.cds{rank};Parent={name}\n"
+    row = _RowFormat(escape_gff3_sequence(transcript.sequence), transcript.strand).row
+    gene = escape_value(transcript.gene)
+    name = escape_value(transcript.name)
+    partial = _partial_attributes(transcript)
+    whole = (transcript.start, transcript.end)
+    yield row("gene", whole, f"ID={gene}{partial}", transcript.probability)
+    yield row("mRNA", whole, f"ID={name};Parent={gene}{partial}", transcript.probability)
+    for exon in _exons(transcript):
+        yield row("exon", exon.span, f"ID={name}.exon{exon.rank};Parent={name}", exon.score)
+        attributes = f"ID={name}.cds{exon.rank};Parent={name}"
+        yield row("CDS", exon.span, attributes, exon.score, exon.phase)
+
+
+def _partial_attributes(transcript: Transcript) -> str:
+    present = {"start": transcript.has_start, "stop": transcript.has_stop}
+    missing = ",".join(codon for codon, is_present in present.items() if not is_present)
+    return f";partial=true;missing={missing}" if missing else ""
 
 
 def _gtf_rows(transcript: Transcript) -> Iterator[str]:
-    notes = (
-        f'gene_id "{escape_value(transcript.gene)}";'
-        f' transcript_id "{escape_value(transcript.name)}";'
-    )
-    whole = transcript.start, transcript.end
-    yield _row(transcript, "transcript", whole, transcript.probability, ".", notes)
-    plus = transcript.strand == "+"
-    leftmost, rightmost = (whole[0], whole[0] + 3), (whole[1] - 3, whole[1])
-    start, stop = (leftmost, rightmost) if plus else (rightmost, leftmost)
-    if transcript.has_start:
-        yield _row(transcript, "start_codon", start, None, 0, notes)
-    for span, score, phase in _scored_exons(transcript):
-        yield _row(transcript, "exon", span, score, ".", notes)
-        if transcript.has_stop:
-            span = (span[0], min(span[1], stop[0])) if plus else (max(span[0], stop[1]), span[1])
-        if span[0] < span[1]:
-            yield _row(transcript, "CDS", span, score, phase, notes)
-    if transcript.has_stop:
-        yield _row(transcript, "stop_codon", stop, None, 0, notes)
+    row = _RowFormat(escape_plain_sequence(transcript.sequence), transcript.strand).row
+    gene = escape_gtf_value(transcript.gene)
+    name = escape_gtf_value(transcript.name)
+    attributes = f'gene_id "{gene}"; transcript_id "{name}";'
+    length = transcript.coding_length
+    start_codon_end = CODON_LENGTH if transcript.has_start else 0
+    cds_end = length - CODON_LENGTH if transcript.has_stop else length
+
+    yield row("transcript", (transcript.start, transcript.end), attributes, transcript.probability)
+    for piece in _pieces(transcript, 0, start_codon_end, phase=0):
+        yield row("start_codon", piece.span, attributes, phase=piece.phase)
+    cds_by_rank = {piece.rank: piece for piece in _pieces(transcript, 0, cds_end, transcript.phase)}
+    for exon in _exons(transcript):
+        yield row("exon", exon.span, attributes, exon.score)
+        if cds := cds_by_rank.get(exon.rank):
+            yield row("CDS", cds.span, attributes, cds.score, cds.phase)
+    for piece in _pieces(transcript, cds_end, length, phase=0):
+        yield row("stop_codon", piece.span, attributes, phase=piece.phase)
+
+
+def _exons(transcript: Transcript) -> list[_Piece]:
+    """From left to right."""
+    count = len(transcript.exons)
+    scores = transcript.exon_probabilities or [None] * count
+    ranks = range(1, count + 1) if transcript.strand == "+" else range(count, 0, -1)
+    return list(map(_Piece, transcript.exons, transcript.phases, scores, ranks))
+
+
+def _pieces(transcript: Transcript, start: int, end: int, phase: int) -> Iterator[_Piece]:
+    """Where a stretch of the spliced sequence lies on the genome. An intron may split a codon."""
+    offset = 0  # of the exon in the spliced sequence
+    for exon in sorted(_exons(transcript), key=lambda exon: exon.rank):
+        left, right = exon.span
+        first = max(start - offset, 0)
+        last = min(end - offset, right - left)
+        if first < last:
+            if transcript.strand == "+":
+                span = (left + first, left + last)
+            else:
+                span = (right - last, right - first)
+            bases_read = offset + first - start
+            yield exon._replace(span=span, phase=(phase - bases_read) % CODON_LENGTH)
+        offset += right - left

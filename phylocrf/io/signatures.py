@@ -1,9 +1,12 @@
-"""Naming the binary formats that users give by mistake, from their first bytes."""
+"""Naming the formats that users give by mistake, from how they start."""
 
+import re
 from typing import NamedTuple
 
 # Enough to reach the signature of a tar file, which is the farthest in.
 SIGNATURE_LENGTH = 512
+
+NOT_TEXT = "this is binary or UTF-16 data; save it as UTF-8 text"
 
 
 class BinaryFormat(NamedTuple):
@@ -68,6 +71,40 @@ def describe_binary(head: bytes) -> str | None:
     for binary in _FORMATS:
         if head.startswith(binary.signatures, binary.offset):
             return f"this is {binary.name}; {binary.advice}"
-    if b"\0" in head:
-        return "this is binary or UTF-16 data; save it as UTF-8 text"
+    return NOT_TEXT if b"\0" in head else None
+
+
+# Patterns for a file's first line, or for its first row of data.
+_TEXT_FORMATS = {
+    "a GenBank record": r"LOCUS\s",
+    "an EMBL record": r"ID   \S",
+    "an NCBI feature table": r">Feature\s",
+    "a TAF alignment": r"#taf\b",
+    "a MAF alignment": r"##maf\b|a\s+score=|a$",
+    "an XMFA alignment": r"#FormatVersion Mauve",
+    "a Stockholm alignment": r"# STOCKHOLM",
+    "a Clustal alignment": r"CLUSTAL\b",
+    "a chain file": r"chain\s+[\d.]+\s",
+    "FASTA": r">",
+    "VCF": r"##fileformat=VCF",
+    "SAM": r"@(HD|SQ|PG|RG)\t|[^\t]+\t\d+\t[^\t]+\t\d+\t\d+\t(\d+[MIDNSHP=X])+\t",
+    "FASTQ": r"@\S",
+    "PSL, a form of evidence": r"psLayout|(\d+\t){8,9}[+-]{1,2}\t",
+    "PAF": r"[^\t]+\t(\d+\t){3}[+-]\t[^\t]+\t(\d+\t){5}\d+",
+    "a BLAST table, a form of evidence": r"([^\t]+\t){2}[\d.]+\t(\d+\t){7}[^\t]+\t[^\t]+$",
+    "wig, a form of evidence": r"(fixed|variable)Step\s",
+    "BED without blocks, or a like table": r"[^\t]+\t\d+\t\d+(\t[^\t]*){0,6}$",
+    "NEXUS": r"#NEXUS",
+    "a Newick tree": r"\(.*[,:]",
+    "a web page or XML, perhaps from a failed download": r"(?i)<(!doctype|html|\?xml)",
+    "a Git LFS pointer and not the data": r"version https://git-lfs",
+}
+_LONGEST_PREFIX = 2000
+
+
+def name_text_format(line: str) -> str | None:
+    """The name of the format that starts with this line, if it is a known one. GFF is not named."""
+    for name, pattern in _TEXT_FORMATS.items():
+        if re.match(pattern, line[:_LONGEST_PREFIX]):
+            return name
     return None

@@ -1,76 +1,63 @@
 """Writing a probability for each position, as wig or bigWig, and labelled segments as BED."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import repeat
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from phylocrf.data.region import Region
-from phylocrf.io.extras import require
-from phylocrf.io.files import FilePath, open_output, replacing
-from phylocrf.io.gff import escape_value
+from phylocrf.io.bigwig import write_bigwig
+from phylocrf.io.escapes import escape_plain_sequence, escape_value
+from phylocrf.io.files import FilePath, open_output
 
-_PER_MILLE = np.array([b"%.3f\n" % (value / 1000) for value in range(1001)])
+Pieces = Iterable[tuple[Region, np.ndarray]]  # each region with a value for each of its positions
+
+_STEPS = 1000  # Probabilities get three decimals, and BED's scores run from 0 to 1000.
+_WIG_LINES = np.array([b"%.3f\n" % (step / _STEPS) for step in range(_STEPS + 1)])
 
 
 class Segment(NamedTuple):
+    """A stretch of sequence with one label.
+
+    :param region: Where it lies.
+    :param label: The label's name.
+    :param probability: The mean posterior probability of the label over the region.
+    """
+
     region: Region
     label: str
-    probability: float  # the mean posterior of the label over the region
+    probability: float
 
 
-def write_track(
-    pieces: Iterable[tuple[Region, np.ndarray]], path: FilePath, lengths: Mapping[str, int]
-) -> None:
-    """Write bigWig if the name ends in .bw or .bigwig, and otherwise wig. Values get 3 decimals."""
-    rounded = (
-        (region, np.rint(np.clip(values, 0, 1) * 1000).astype(np.intp)) for region, values in pieces
-    )
+def write_track(pieces: Pieces, path: FilePath, lengths: Mapping[str, int]) -> None:
+    """Write bigWig if the name ends in .bw or .bigwig, and otherwise wig."""
     if PurePath(path).suffix.lower() in (".bw", ".bigwig"):
-        _write_bigwig(rounded, path, lengths)
-        return
-    with open_output(path, "wb") as stream:
-        follows = None
-        for region, values in rounded:
-            if follows != region[:2]:
-                stream.write(
-                    f"fixedStep chrom={region.sequence} start={region.start + 1} step=1\n".encode()
-                )
-            stream.write(_PER_MILLE.take(values).tobytes())
-            follows = region.sequence, region.end
-
-
-def _write_bigwig(
-    pieces: Iterable[tuple[Region, np.ndarray]], path: FilePath, lengths: Mapping[str, int]
-) -> None:
-    library, failures = require("pybigtools", "bigwig"), []
-
-    def runs() -> Iterator[tuple[str, int, int, float]]:
-        try:
-            for region, values in pieces:
-                cuts = np.flatnonzero(np.diff(values, prepend=-1, append=-1))
-                places = (cuts + region.start).tolist()
-                yield from zip(
-                    repeat(region.sequence), places, places[1:], (values[cuts[:-1]] / 1000).tolist()
-                )
-        except BaseException as error:  # The library would swallow it and finish the file.
-            failures.append(error)
-
-    with replacing(path) as draft:
-        staged = draft.with_name(f"{draft.name}.bw")  # The library goes by the suffix.
-        try:
-            library.open(str(staged), "w").write(dict(lengths), runs())
-            if failures:
-                raise failures[0]
-            staged.replace(draft)
-        finally:
-            staged.unlink(missing_ok=True)
+        rounded = ((region, _to_steps(values) / _STEPS) for region, values in pieces)
+        write_bigwig(rounded, path, lengths)
+    else:
+        _write_wig(pieces, path)
 
 
 def write_bed(segments: Iterable[Segment], stream: IO[str]) -> None:
-    for (sequence, start, end), label, probability in segments:
-        stream.write(
-            f"{sequence}\t{start}\t{end}\t{escape_value(label)}\t{round(1000 * probability)}\n"
-        )
+    """Write five columns. The score is 1000 times the probability."""
+    for region, label, probability in segments:
+        sequence = escape_plain_sequence(region.sequence)
+        score = round(_STEPS * probability)
+        stream.write(f"{sequence}\t{region.start}\t{region.end}\t{escape_value(label)}\t{score}\n")
+
+
+def _write_wig(pieces: Pieces, path: FilePath) -> None:
+    with open_output(path, "wb") as stream:
+        next_position = None
+        for region, values in pieces:
+            if (region.sequence, region.start) != next_position:
+                sequence = escape_plain_sequence(region.sequence)
+                header = f"fixedStep chrom={sequence} start={region.start + 1} step=1\n"
+                stream.write(header.encode())
+            stream.write(_WIG_LINES.take(_to_steps(values)).tobytes())
+            next_position = (region.sequence, region.end)
+
+
+def _to_steps(probabilities: np.ndarray) -> np.ndarray:
+    return np.rint(np.clip(probabilities, 0, 1) * _STEPS).astype(np.intp)

@@ -20,7 +20,6 @@ from phylocrf.genefinder.pieces import Piece
 from phylocrf.genefinder.prediction.windows import share_out
 from phylocrf.genefinder.sites import open_reading_frames
 from phylocrf.genefinder.training.corpus import shared_sequences
-from phylocrf.genefinder.training.reference import with_stop_codon
 from phylocrf.io.files import FilePath, all_or_none
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
@@ -138,7 +137,7 @@ class Scoring:
             self.genome.laid_out_as(self.model.setting.species).joined_window([region]),
         )
         shift = Piece([region], [], []).offsets[0] - region.start
-        genes = [with_stop_codon(t.shifted(shift), window.target, crf.grammar.code) for t in given]
+        genes = [t.shifted(shift).with_stop_codon(window.target, crf.grammar.code) for t in given]
         piece = Piece([region], [[gene.shifted(-shift) for gene in genes]], [[]])
         views = self.model.screen.views(window, self.model.setting.groups, piece)
         prepared = crf.scorer.prepare(views)

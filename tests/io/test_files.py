@@ -74,3 +74,13 @@ def test_a_spreadsheet_is_named(tmp_path):
         sheet.writestr("[Content_Types].xml", "")
     with pytest.raises(InputError, match="Excel"):
         read_text(tmp_path / "data")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_damaged_compressed_data_are_refused(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    write(path, "".join(map(str, range(5000))))
+    data = path.read_bytes()
+    path.write_bytes(data[:12] + b"\xff" * 60 + data[72:])
+    with pytest.raises(InputError, match=r"damaged|truncated"):
+        read_text(path)

@@ -5,10 +5,11 @@ import signal
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Event, LocalCluster
 from distributed.diagnostics.plugin import WorkerPlugin
 
 import phylocrf
+from phylocrf.parallel import Cluster
 from tests.helpers import QUICK, TARGET, TREE
 
 
@@ -77,3 +78,27 @@ def test_training_conservation_and_experiments_run_on_it(simulated, store, sched
 def test_a_cluster_needs_a_packed_store(model, simulated, scheduler):
     with pytest.raises(phylocrf.InputError, match="phylocrf pack"):
         phylocrf.predict(model, alignment=simulated.alignment, scheduler=scheduler)
+
+
+def test_workers_that_join_late_are_all_used():
+    thread_count = 12  # more than the jobs that an empty cluster is sent ahead
+
+    def meet_the_others(job):
+        events = [Event(f"started {other}") for other in range(thread_count)]
+        events[job].set()
+        return all(event.wait(timeout=30) for event in events)
+
+    with (
+        LocalCluster(
+            n_workers=0,
+            threads_per_worker=thread_count,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=60,
+        ) as cluster,
+        Cluster(Client(cluster, set_as_default=False)) as workers,
+    ):
+        cluster.scale(1)
+        assert all(workers.map(meet_the_others, range(thread_count)))

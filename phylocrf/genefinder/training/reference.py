@@ -113,23 +113,11 @@ def _checked(
         return gene, OUTSIDE
     if gene.pseudo:
         return gene, PSEUDO
-    whole = with_stop_codon(replace(gene, phase=0).shifted(-part.start), bases, code)
+    whole = replace(gene, phase=0).shifted(-part.start).with_stop_codon(bases, code)
     own, local = whole.shifted(-whole.start), bases[whole.start : whole.end]
     if gene.strand == "-":
         own, local = own.mirrored(len(local)), reverse_complement(local)
     return whole.shifted(part.start), _fault(own, local, code)
-
-
-def with_stop_codon(gene: Transcript, bases: np.ndarray, code: GeneticCode) -> Transcript:
-    """Take in the stop codon that follows a CDS which was written without it."""
-    if gene.strand == "+":
-        longer = replace(gene, exons=(*gene.exons[:-1], (gene.exons[-1][0], gene.end + 3)))
-    else:
-        longer = replace(gene, exons=((gene.start - 3, gene.exons[0][1]), *gene.exons[1:]))
-    if (gene.coding_length - gene.phase) % 3 or longer.start < 0 or longer.end > len(bases):
-        return gene
-    last_two = code.translate(longer.spliced(bases)[-6:])
-    return longer if last_two.endswith("*") and not last_two.startswith("*") else gene
 
 
 def _fault(gene: Transcript, bases: np.ndarray, code: GeneticCode) -> str:
