@@ -4,8 +4,16 @@ Allowed steps are listed as runs of neighbouring cells in the transition matrix,
 syntax costs only its steps and a dense one vectorises. The scaled kernels work on probabilities
 and give up if one becomes too small to trust. The others work on logarithms.
 
-With few states the loops cost more than the arithmetic. `few` is then a tuple with an entry for
-each state, whose length the compiler knows, and the matrix is treated as dense.
+The kernels share these arguments:
+
+    usual        (before, after) the value of each step
+    matrix       a copy of `usual`, changed at each site and then restored
+    site_values  (sites,)
+    site         the first site of the block or, going backward, the first beyond it
+    start        the block's first position
+    few          With few states the loops cost more than the arithmetic. This tuple then has an
+                 entry for each state, so the compiler knows their number, and the matrix is
+                 treated as dense. Otherwise it is empty.
 """
 
 from math import exp, inf, log1p
@@ -16,18 +24,22 @@ import numpy as np
 from phylocrf.jit import inlined, lean_kernel
 
 TINY = 1e-100
-SAMPLE, SPREAD = range(2)
-_MULTIPLY, _ADD, _UNDO = range(3)
+_FAINT = -40.0  # a term this far below the largest changes no sum
+_MULTIPLY, _ADD, _RESTORE = range(3)
+_SOURCE, _FIRST, _END = range(3)  # the columns of `Steps.runs`
+_BEFORE, _AFTER = range(2)  # the columns of `Steps.cells`
 
 
 class Steps(NamedTuple):
+    """A chain's syntax and sites, indexed for the kernels."""
+
     runs: np.ndarray  # (runs, 3) uint32: a state, and the first and the end of a run of successors
     emits: np.ndarray  # (states,) uint32
     sources: np.ndarray  # each state's predecessors, from sources_from[state] on
     sources_from: np.ndarray
     # Sites change one transition on the step into one position.
     site_position: np.ndarray  # sorted, with a sentinel after the last
-    site_kind: np.ndarray
+    site_transition: np.ndarray
     cells: np.ndarray  # (steps, 2) the cells of each transition, from cells_from[transition] on
     cells_from: np.ndarray
 
@@ -37,34 +49,41 @@ def _apply_sites(
     steps: Steps,
     site: int,
     position: int,
-    values: np.ndarray,
-    base: np.ndarray,
+    site_values: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
     mode: int,
 ) -> int:
-    """Multiply, add or undo the sites at a position; return the next site."""
+    """Multiply, add or restore the sites at a position; return the next site."""
     while steps.site_position[site] == position:
-        kind = steps.site_kind[site]
-        for cell in range(steps.cells_from[kind], steps.cells_from[kind + 1]):
-            row, column = steps.cells[cell, 0], steps.cells[cell, 1]
-            held = matrix[row, column]
-            matrix[row, column] = (
-                held * values[site]
-                if mode == _MULTIPLY
-                else held + values[site]
-                if mode == _ADD
-                else base[row, column]
-            )
+        transition = steps.site_transition[site]
+        for cell in range(steps.cells_from[transition], steps.cells_from[transition + 1]):
+            before = steps.cells[cell, _BEFORE]
+            after = steps.cells[cell, _AFTER]
+            if mode == _MULTIPLY:
+                matrix[before, after] *= site_values[site]
+            elif mode == _ADD:
+                matrix[before, after] += site_values[site]
+            else:
+                matrix[before, after] = usual[before, after]
         site += 1
+    return site
+
+
+@inlined
+def _rewind(steps: Steps, site: int, position: int) -> int:
+    """Go back to the first site that is not before a position."""
+    while site and steps.site_position[site - 1] >= position:
+        site -= 1
     return site
 
 
 @lean_kernel
 def scaled_forward(
     steps: Steps,
-    base: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
-    factors: np.ndarray,
+    site_values: np.ndarray,
     site: int,
     start: int,
     few: tuple,
@@ -73,31 +92,40 @@ def scaled_forward(
     alpha: np.ndarray,
     scales: np.ndarray,
 ) -> bool:
-    """One block of positions. `before` is the row before it, or at the start, the first labels."""
-    smallest, states = 1.0, len(few) if len(few) else len(before)
-    for at in range(len(alpha)):
-        row, previous = alpha[at], alpha[at - 1] if at else before
-        _apply_sites(steps, site, start + at, factors, base, matrix, _MULTIPLY)
+    """Fill in one block of `alpha`, each row divided by its sum. Return whether to trust it.
+
+    `before` is the row before the block or, at the start, flags for the first states.
+    """
+    states = len(few) if len(few) else len(before)
+    smallest = 1.0
+    for offset in range(len(alpha)):
+        position = start + offset
+        row = alpha[offset]
+        previous = alpha[offset - 1] if offset else before
+        _apply_sites(steps, site, position, site_values, usual, matrix, _MULTIPLY)
         for state in range(states):
             arriving = 0.0
             for source in range(len(few)):
                 arriving += previous[source] * matrix[source, state]
-            row[state] = arriving if start + at else previous[state]
-        for run in range(len(steps.runs) if start + at and not len(few) else 0):
-            source = steps.runs[run, 0]
-            mass, weights = previous[source], matrix[source]
-            for state in range(np.uint64(steps.runs[run, 1]), np.uint64(steps.runs[run, 2])):
-                row[state] += mass * weights[state]
-        site = _apply_sites(steps, site, start + at, factors, base, matrix, _UNDO)
+            row[state] = arriving if position else previous[state]
+        for run in range(len(steps.runs) if position and not len(few) else 0):
+            source = steps.runs[run, _SOURCE]
+            mass = previous[source]
+            factors = matrix[source]
+            first = np.uint64(steps.runs[run, _FIRST])
+            for state in range(first, np.uint64(steps.runs[run, _END])):
+                row[state] += mass * factors[state]
+        site = _apply_sites(steps, site, position, site_values, usual, matrix, _RESTORE)
         total = 0.0
         for state in range(states):
-            row[state] *= emission[steps.emits[state], at]
+            row[state] *= emission[steps.emits[state], offset]
             total += row[state]
-        scales[at], inverse = total, 1.0 / total
+        scales[offset] = total
+        inverse = 1.0 / total
         for state in range(states):
             row[state] *= inverse
             smallest = min(smallest, row[state] if row[state] > 0 else 1.0)
-        if not total > 0:
+        if not 0 < total < inf:
             return False
     return smallest > TINY
 
@@ -105,9 +133,9 @@ def scaled_forward(
 @lean_kernel
 def scaled_backward(
     steps: Steps,
-    base: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
-    factors: np.ndarray,
+    site_values: np.ndarray,
     site: int,
     start: int,
     few: tuple,
@@ -115,178 +143,218 @@ def scaled_backward(
     alpha: np.ndarray,
     scales: np.ndarray,
     beta: np.ndarray,
-    pairs: np.ndarray,
+    ahead: np.ndarray,
+    by_step: np.ndarray,
     by_site: np.ndarray,
-    content: np.ndarray,
+    by_content: np.ndarray,
 ) -> None:
-    """One block, from its end. `site` is the first beyond it, and beta[0] carries over."""
-    current, ahead, states = beta[0], beta[1], len(few) if len(few) else beta.shape[1]
-    for at in range(emission.shape[1] - 1, -1, -1):
-        position = np.uint64(start + at)
-        row, inverse = alpha[position], 1.0 / scales[position]
+    """Add one block's marginals, from its end. `beta` carries over, and `ahead` is scratch."""
+    states = len(few) if len(few) else len(beta)
+    for offset in range(emission.shape[1] - 1, -1, -1):
+        position = np.uint64(start + offset)
+        row = alpha[position]
+        inverse = 1.0 / scales[position]
         for state in range(states):
-            content[steps.emits[state], position] += row[state] * current[state]
+            emitted = steps.emits[state]
+            by_content[emitted, position] += row[state] * beta[state]
             # An unreachable state's beta could overflow.
-            ahead[state] = (
-                current[state] * emission[steps.emits[state], at] * inverse if row[state] else 0.0
-            )
-            current[state] = 0.0
+            ahead[state] = beta[state] * emission[emitted, offset] * inverse if row[state] else 0.0
+            beta[state] = 0.0
         if position == 0:
             break
-        while site and steps.site_position[site - 1] >= start + at:
-            site -= 1
-        end = _apply_sites(steps, site, start + at, factors, base, matrix, _MULTIPLY)
+        site = _rewind(steps, site, start + offset)
+        end_site = _apply_sites(steps, site, start + offset, site_values, usual, matrix, _MULTIPLY)
         previous = alpha[position - np.uint64(1)]
         for run in range(len(few) if len(few) else len(steps.runs)):
-            source = np.uint32(run) if len(few) else steps.runs[run, 0]
-            first, last = (
-                (0, states)
-                if len(few)
-                else (np.int64(steps.runs[run, 1]), np.int64(steps.runs[run, 2]))
-            )
-            mass, weights, counts, total = previous[source], matrix[source], pairs[source], 0.0
-            for state in range(np.uint64(first), np.uint64(last)):
-                flow = weights[state] * ahead[state]
+            source = np.uint32(run) if len(few) else steps.runs[run, _SOURCE]
+            first = 0 if len(few) else np.int64(steps.runs[run, _FIRST])
+            end = states if len(few) else np.int64(steps.runs[run, _END])
+            mass = previous[source]
+            factors = matrix[source]
+            counts = by_step[source]
+            total = 0.0
+            for state in range(np.uint64(first), np.uint64(end)):
+                flow = factors[state] * ahead[state]
                 total += flow
                 counts[state] += mass * flow
-            current[source] += total
-        for own in range(site, end):
-            kind = steps.site_kind[own]
-            for cell in range(steps.cells_from[kind], steps.cells_from[kind + 1]):
-                left, right = steps.cells[cell, 0], steps.cells[cell, 1]
-                by_site[own] += previous[left] * matrix[left, right] * ahead[right]
-        _apply_sites(steps, site, start + at, factors, base, matrix, _UNDO)
+            beta[source] += total
+        for site_here in range(site, end_site):
+            transition = steps.site_transition[site_here]
+            for cell in range(steps.cells_from[transition], steps.cells_from[transition + 1]):
+                before = steps.cells[cell, _BEFORE]
+                after = steps.cells[cell, _AFTER]
+                by_site[site_here] += previous[before] * matrix[before, after] * ahead[after]
+        _apply_sites(steps, site, start + offset, site_values, usual, matrix, _RESTORE)
 
 
 @lean_kernel
 def viterbi(
     steps: Steps,
-    base: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
-    scores: np.ndarray,
+    site_values: np.ndarray,
     site: int,
     start: int,
     few: tuple,
     content: np.ndarray,
-    rows: np.ndarray,
+    best: np.ndarray,
+    offers: np.ndarray,
+    came_from: np.ndarray,
     pointers: np.ndarray,
 ) -> None:
-    """One block. rows[0] holds the best scores and carries over; the other two rows are scratch."""
-    previous, row, came_from, states = (
-        rows[0],
-        rows[1],
-        rows[2],
-        len(few) if len(few) else rows.shape[1],
-    )
-    for at in range(len(pointers)):
-        _apply_sites(steps, site, start + at, scores, base, matrix, _ADD)
+    """Fill in one block of `pointers`. `best` carries over; `offers` and `came_from` are scratch.
+
+    `came_from` holds states as floats, so that it fits the same vectors as the scores.
+    """
+    states = len(few) if len(few) else len(best)
+    for offset in range(len(pointers)):
+        position = start + offset
+        _apply_sites(steps, site, position, site_values, usual, matrix, _ADD)
         for state in range(states):
-            top, chosen = -inf, 0
+            top = -inf
+            chosen = 0
             for source in range(len(few)):
-                offered = previous[source] + matrix[source, state]
-                top, chosen = max(top, offered), source if offered > top else chosen
-            row[state], came_from[state] = top if start + at else previous[state], chosen
-        for run in range(len(steps.runs) if start + at and not len(few) else 0):
-            source = steps.runs[run, 0]
-            score, weights, name = previous[source], matrix[source], np.float64(source)
-            for state in range(np.uint64(steps.runs[run, 1]), np.uint64(steps.runs[run, 2])):
-                held, offered, pointer = row[state], score + weights[state], came_from[state]
-                row[state] = offered if offered > held else held
-                came_from[state] = name if offered > held else pointer
-        site = _apply_sites(steps, site, start + at, scores, base, matrix, _UNDO)
+                offered = best[source] + matrix[source, state]
+                chosen = source if offered > top else chosen
+                top = max(top, offered)
+            offers[state] = top if position else best[state]
+            came_from[state] = chosen
+        for run in range(len(steps.runs) if position and not len(few) else 0):
+            source = steps.runs[run, _SOURCE]
+            source_score = best[source]
+            step_scores = matrix[source]
+            source_as_float = np.float64(source)
+            first = np.uint64(steps.runs[run, _FIRST])
+            for state in range(first, np.uint64(steps.runs[run, _END])):
+                held = offers[state]
+                offered = source_score + step_scores[state]
+                pointer = came_from[state]
+                offers[state] = offered if offered > held else held
+                came_from[state] = source_as_float if offered > held else pointer
+        site = _apply_sites(steps, site, position, site_values, usual, matrix, _RESTORE)
         for state in range(states):
-            previous[state] = row[state] + content[steps.emits[state], at]
-            pointers[at, state] = np.int32(came_from[state])
+            best[state] = offers[state] + content[steps.emits[state], offset]
+            pointers[offset, state] = np.int32(came_from[state])
 
 
 @lean_kernel
 def follow_pointers(pointers: np.ndarray, path: np.ndarray) -> None:
+    """Fill in `path` from its last entry."""
     state = path[-1]
     for position in range(len(path) - 1, 0, -1):
-        state = path[position - 1] = pointers[np.uint64(position), state]
+        state = pointers[np.uint64(position), state]
+        path[position - 1] = state
 
 
 @lean_kernel
 def log_forward(
     steps: Steps,
-    base: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
-    scores: np.ndarray,
+    site_values: np.ndarray,
     site: int,
     start: int,
     content: np.ndarray,
     before: np.ndarray,
     alpha: np.ndarray,
 ) -> None:
-    """Like `scaled_forward`."""
-    for at in range(len(alpha)):
-        row, previous = alpha[at], alpha[at - 1] if at else before
+    """Like `scaled_forward`, on logarithms."""
+    for offset in range(len(alpha)):
+        position = start + offset
+        row = alpha[offset]
+        previous = alpha[offset - 1] if offset else before
         for state in range(len(row)):
-            row[state] = -inf if start + at else previous[state]
-        _apply_sites(steps, site, start + at, scores, base, matrix, _ADD)
-        for run in range(len(steps.runs) if start + at else 0):
-            source = steps.runs[run, 0]
-            for state in range(steps.runs[run, 1], steps.runs[run, 2]):
+            row[state] = -inf if position else previous[state]
+        _apply_sites(steps, site, position, site_values, usual, matrix, _ADD)
+        for run in range(len(steps.runs) if position else 0):
+            source = steps.runs[run, _SOURCE]
+            for state in range(steps.runs[run, _FIRST], steps.runs[run, _END]):
                 offered = previous[source] + matrix[source, state]
-                high, low = max(row[state], offered), min(row[state], offered)
-                row[state] = high + log1p(exp(low - high)) if low > high - 40 else high
-        site = _apply_sites(steps, site, start + at, scores, base, matrix, _UNDO)
+                high = max(row[state], offered)
+                low = min(row[state], offered)
+                row[state] = high + log1p(exp(low - high)) if low > high + _FAINT else high
+        site = _apply_sites(steps, site, position, site_values, usual, matrix, _RESTORE)
         for state in range(len(row)):
-            row[state] += content[steps.emits[state], at]
+            row[state] += content[steps.emits[state], offset]
+
+
+@inlined
+def _sources_of(steps: Steps, state: int) -> np.ndarray:
+    return steps.sources[steps.sources_from[state] : steps.sources_from[state + 1]]
+
+
+@inlined
+def _weigh_sources(
+    sources: np.ndarray, previous: np.ndarray, matrix: np.ndarray, state: int, odds: np.ndarray
+) -> float:
+    """Given a state, the one before has odds exp(alpha + transition). Return their sum."""
+    top = -inf
+    for source in sources:
+        odds[source] = previous[source] + matrix[source, state]
+        top = max(top, odds[source])
+    total = 0.0
+    for source in sources:
+        odds[source] = exp(odds[source] - top)
+        total += odds[source]
+    return total
 
 
 @lean_kernel
 def log_backward(
     steps: Steps,
-    base: np.ndarray,
+    usual: np.ndarray,
     matrix: np.ndarray,
-    scores: np.ndarray,
+    site_values: np.ndarray,
     alpha: np.ndarray,
-    mode: int,
-    dice: np.ndarray,
-    path: np.ndarray,
-    posterior: np.ndarray,
-    pairs: np.ndarray,
-    by_site: np.ndarray,
     odds: np.ndarray,
+    posterior: np.ndarray,
+    by_step: np.ndarray,
+    by_site: np.ndarray,
 ) -> None:
-    """Go back from the last entry of `path` or, to SPREAD, from the last row of `posterior`.
-
-    Given the state at a position, the one before has odds exp(alpha + transition).
-    """
+    """Hand the last row of `posterior` back, position by position. `odds` is scratch."""
     site = len(steps.site_position) - 1
     for position in range(len(alpha) - 1, 0, -1):
-        while site and steps.site_position[site - 1] >= position:
-            site -= 1
-        end = _apply_sites(steps, site, position, scores, base, matrix, _ADD)
-        previous, only = alpha[position - 1], 0 if mode == SPREAD else path[position]
-        for state in range(only, len(previous) if mode == SPREAD else only + 1):
-            if mode == SPREAD and posterior[position, state] == 0:
+        site = _rewind(steps, site, position)
+        end_site = _apply_sites(steps, site, position, site_values, usual, matrix, _ADD)
+        for state in range(len(odds)):
+            if posterior[position, state] == 0:
                 continue
-            sources = steps.sources[steps.sources_from[state] : steps.sources_from[state + 1]]
-            top, chosen, total = -inf, sources[0], 0.0
-            for source in sources:
-                odds[source] = previous[source] + matrix[source, state]
-                top = max(top, odds[source])
-            for source in sources:
-                odds[source] = exp(odds[source] - top)
-                total += odds[source]
-            if mode == SAMPLE:
-                left = dice[position] * total
-                for source in sources:
-                    chosen = source if left >= 0 and odds[source] > 0 else chosen
-                    left -= odds[source]
-                path[position - 1] = chosen
-                continue
+            sources = _sources_of(steps, state)
+            total = _weigh_sources(sources, alpha[position - 1], matrix, state, odds)
             share = posterior[position, state] / total
             for source in sources:
                 posterior[position - 1, source] += share * odds[source]
-                pairs[source, state] += share * odds[source]
-            for own in range(site, end):
-                for cell in range(
-                    steps.cells_from[steps.site_kind[own]],
-                    steps.cells_from[steps.site_kind[own] + 1],
-                ):
-                    if steps.cells[cell, 1] == state:
-                        by_site[own] += share * odds[steps.cells[cell, 0]]
-        _apply_sites(steps, site, position, scores, base, matrix, _UNDO)
+                by_step[source, state] += share * odds[source]
+            for site_here in range(site, end_site):
+                transition = steps.site_transition[site_here]
+                for cell in range(steps.cells_from[transition], steps.cells_from[transition + 1]):
+                    if steps.cells[cell, _AFTER] == state:
+                        by_site[site_here] += share * odds[steps.cells[cell, _BEFORE]]
+        _apply_sites(steps, site, position, site_values, usual, matrix, _RESTORE)
+
+
+@lean_kernel
+def sample_backward(
+    steps: Steps,
+    usual: np.ndarray,
+    matrix: np.ndarray,
+    site_values: np.ndarray,
+    alpha: np.ndarray,
+    dice: np.ndarray,
+    odds: np.ndarray,
+    path: np.ndarray,
+) -> None:
+    """Draw `path` from its last entry back, with a die for each position. `odds` is scratch."""
+    site = len(steps.site_position) - 1
+    for position in range(len(alpha) - 1, 0, -1):
+        site = _rewind(steps, site, position)
+        _apply_sites(steps, site, position, site_values, usual, matrix, _ADD)
+        state = path[position]
+        sources = _sources_of(steps, state)
+        left = dice[position] * _weigh_sources(sources, alpha[position - 1], matrix, state, odds)
+        chosen = 0
+        for source in sources:
+            chosen = source if left >= 0 and odds[source] > 0 else chosen
+            left -= odds[source]
+        path[position - 1] = chosen
+        _apply_sites(steps, site, position, site_values, usual, matrix, _RESTORE)

@@ -10,192 +10,233 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phylocrf.caching import cached_property
+from phylocrf.crf.arguments import LARGEST_INDEX, flags, require_shape, whole_numbers
 from phylocrf.crf.potentials import Potentials
+from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.jit import kernel
 
 NONE = -1
 PERIOD = 3
-NEVER = np.iinfo(np.int32).max  # as an earliest start: the junction cannot close this label
+NEVER = LARGEST_INDEX  # as an earliest start: the junction cannot close this label
 
 
 class Syntax(NamedTuple):
-    """The rules for labels and kinds of junction. All arrays are int32."""
+    """The rules for labels and kinds of junction. All arrays are int32.
 
-    cycle: np.ndarray  # (tracks, PERIOD) a track reads content class cycle[position % PERIOD]
-    track: np.ndarray  # (labels,)
-    stay: np.ndarray  # (labels,) the transition paid for each position after a segment's first
-    shortest: np.ndarray  # (labels,)
-    bound: np.ndarray  # (labels,) from this length on, a segment's duration is the tail's
-    tail_type: np.ndarray  # (labels,) the tail's duration is duration[tail_type, 0]
-    closes: np.ndarray  # (kinds, sources) labels, padded with NONE; all NONE begins the sequence
-    opens: np.ndarray  # (kinds,) a label; NONE ends the sequence
-    transition: np.ndarray  # (kinds, sources) NONE scores nothing
-    segment_type: np.ndarray  # (opening kind, closing kind) a row of duration; NONE for the tail
+    :param cycle: (tracks, PERIOD) a track reads the content class cycle[position % PERIOD].
+    :param track: (labels,) the track that each label reads.
+    :param stay: (labels,) the transition paid for each position after a segment's first.
+    :param shortest: (labels,) the least length of a segment.
+    :param bound: (labels,) from this length on, a segment's duration is the tail's.
+    :param tail_type: (labels,) the tail's duration is duration[tail_type, 0].
+    :param closes: (kinds, sources) labels, padded with NONE. All NONE begins the sequence.
+    :param opens: (kinds,) a label. NONE ends the sequence.
+    :param transition: (kinds, sources) what is paid for closing each source. NONE is free.
+    :param segment_type: (opening kind, closing kind) a row of duration, or NONE for the tail.
+    """
+
+    cycle: np.ndarray
+    track: np.ndarray
+    stay: np.ndarray
+    shortest: np.ndarray
+    bound: np.ndarray
+    tail_type: np.ndarray
+    closes: np.ndarray
+    opens: np.ndarray
+    transition: np.ndarray
+    segment_type: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Junctions in order of position. The last one ends the sequence.
+    """Junctions in order of position. The last one ends the sequence. All arrays are int32.
 
-    `earliest` stands for walls that a label cannot cross, such as stop codons: for each label it
-    never falls, and it rises only as a wall is passed.
+    :param syntax: The rules for labels and kinds of junction.
+    :param position: (junctions,) each lies before this position.
+    :param kind: (junctions,)
+    :param site: (junctions,) the entry of `boundary` that each scores, or NONE.
+    :param earliest: (junctions, sources) where the closed segment can start. It stands for walls
+        that a label cannot cross, such as stop codons: for each label it never falls, and it rises
+        only as a wall is passed.
+    :param listed: (segments, 3) the first and last junction of each segment with a score, and its
+        entry in `segment`.
+    :raises InputError: If an array has the wrong shape, or names what does not exist.
     """
 
     syntax: Syntax
-    position: np.ndarray  # (junctions,) int32
-    kind: np.ndarray  # (junctions,) int32
-    site: np.ndarray  # (junctions,) int32: the entry of `boundary` that it scores, or NONE
-    earliest: np.ndarray  # (junctions, sources) int32: where the closed segment can start
-    # (segments, 3) the first and last junction of each segment with a score, and its entry in
-    # `segment`
+    position: np.ndarray
+    kind: np.ndarray
+    site: np.ndarray
+    earliest: np.ndarray
     listed: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int32))
 
-    def check(self, potentials: Potentials) -> None:
-        """The kernels do not check their indices."""
-        syntax = self.syntax
-        fits = {
-            "content": potentials.content.shape[0] > syntax.cycle.max()
-            and potentials.content.shape[1] == self.position[-1],
-            "transition": len(potentials.transition)
-            > max(syntax.transition.max(), syntax.stay.max()),
-            "boundary": len(potentials.boundary) > self.site.max(),
-            "duration": len(potentials.duration)
-            > max(syntax.segment_type.max(), syntax.tail_type.max())
-            and potentials.duration.shape[1]
-            >= syntax.bound[syntax.bound > syntax.shortest].max(initial=1),
-            "segment": len(potentials.segment) > self.listed[:, 2].max(initial=NONE),
+    def __post_init__(self) -> None:
+        syntax = _checked_syntax(self.syntax)
+        kinds, sources = syntax.closes.shape
+        position = _indices("position", self.position, (None,))
+        junctions = len(position)
+        checked = {
+            "syntax": syntax,
+            "position": position,
+            "kind": _indices("kind", self.kind, (junctions,), most=kinds - 1),
+            "site": _indices("site", self.site, (junctions,), least=NONE),
+            "earliest": _indices("earliest", self.earliest, (junctions, sources), -LARGEST_INDEX),
+            "listed": _indices("listed", self.listed, (None, 3)),
         }
-        if wrong := [name for name, fit in fits.items() if not fit]:
-            raise ValueError(f"the shape of {wrong[0]} does not fit the lattice")
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        _indices("the junctions in listed", self.listed[:, :2], (None, 2), most=junctions - 1)
+        if (position[1:] < position[:-1]).any():
+            raise InputError("a lattice's junctions must be in order of position")
+        ends = np.flatnonzero((syntax.opens == NONE).take(self.kind))
+        if ends.tolist() != [junctions - 1] or syntax.closes[self.kind[-1], 0] == NONE:
+            raise InputError("a lattice's last junction, and no other, must end the sequence")
+        if not self.length:
+            raise InputError("a lattice must span at least one position")
+
+    @property
+    def length(self) -> int:
+        """The number of positions."""
+        return int(self.position[-1])
+
+    def check(self, potentials: Potentials) -> None:
+        """
+        :param potentials: The scores.
+        :raises InputError: If they lack an entry that the lattice reads, or content has another
+            length.
+        """
+        potentials = checks.instance("potentials", potentials, Potentials).as_floats()
+        require_shape("content", potentials.content, (None, self.length))
+        for name, least in self._least_shapes.items():
+            shape = getattr(potentials, name).shape
+            if any(size < needed for size, needed in zip(shape, least, strict=True)):
+                raise InputError(f"{name} must have at least the shape {least}, not {shape}")
 
     def given(self, allowed: np.ndarray) -> "Lattice":
-        """Keep only the segments that lie wholly on allowed (classes, positions)."""
+        """Keep only the segments that lie wholly on allowed classes.
+
+        :param allowed: (classes, positions) flags.
+        :return: A lattice without the junctions that are then of no use, so the rest have new
+            numbers.
+        :raises InputError: If `allowed` is not flags of that shape.
+        """
+        allowed = flags("allowed", allowed, (None, self.length))
+        classes = int(self.syntax.cycle.max()) + 1
+        if len(allowed) < classes:
+            require_shape("allowed", allowed, (classes, self.length))
         earliest, usable = _add_walls(self.syntax, self.position, self.kind, self.earliest, allowed)
         return self._keep(np.flatnonzero(usable), earliest[usable])
 
     def junctions_at(self, position: int) -> np.ndarray:
+        """
+        :param position: From 0 to the length.
+        :return: The numbers of the junctions there.
+        :raises InputError: If the position is outside the sequence.
+        """
+        here = np.int32(checks.whole_number("position", position, most=self.length))
         return np.arange(
-            *np.searchsorted(self.position, np.array([position, position + 1], np.int32))
+            self.position.searchsorted(here), self.position.searchsorted(here, "right")
         )
 
     def only(self, path: np.ndarray) -> "Lattice":
-        """The lattice whose one path visits just these junctions."""
+        """
+        :param path: The numbers of some junctions, in order, up to the last.
+        :return: The lattice whose one path visits just these.
+        :raises InputError: If they are not such junctions.
+        """
+        path = self.checked_junctions("path", path)
+        if not len(path):
+            raise InputError("path must hold at least the last junction")
         before = np.append(NEVER, self.position[path[:-1]])
-        return self._keep(path, np.maximum(self.earliest[path], before[:, None]).astype(np.int32))
+        return self._keep(path, np.maximum(self.earliest[path], before[:, None]))
+
+    def checked_junctions(self, name: str, junctions: np.ndarray) -> np.ndarray:
+        """
+        :param name: What to call the argument in a message.
+        :param junctions: Numbers of junctions.
+        :return: The same, as an array.
+        :raises InputError: If one is not a junction of this lattice.
+        """
+        return whole_numbers(name, junctions, (None,), most=len(self.position) - 1)
+
+    @cached_property
+    def _least_shapes(self) -> dict[str, tuple[int, ...]]:
+        syntax = self.syntax
+        segment_types = _count(syntax.segment_type, syntax.tail_type)
+        lengths = int(syntax.bound[syntax.bound > syntax.shortest].max(initial=1))
+        return {
+            "content": (_count(syntax.cycle), self.length),
+            "transition": (_count(syntax.transition, syntax.stay),),
+            "boundary": (_count(self.site),),
+            "duration": (segment_types, lengths),
+            "segment": (_count(self.listed[:, 2]),),
+        }
 
     def _keep(self, junctions: np.ndarray, earliest: np.ndarray) -> "Lattice":
         renumbered = np.full(len(self.position), NONE, np.int32)
         renumbered[junctions] = np.arange(len(junctions))
-        position, kind, site = (array[junctions] for array in (self.position, self.kind, self.site))
         listed = np.column_stack([renumbered[self.listed[:, :2]], self.listed[:, 2]])
         return Lattice(
-            self.syntax, position, kind, site, earliest, listed[(listed != NONE).all(axis=1)]
+            syntax=self.syntax,
+            position=self.position[junctions],
+            kind=self.kind[junctions],
+            site=self.site[junctions],
+            earliest=earliest,
+            listed=listed[(listed != NONE).all(axis=1)],
         )
 
 
-class Graph(NamedTuple):
-    """A lattice indexed for the sweeps. Slots number the junctions by the label they open."""
-
-    position: np.ndarray
-    kind: np.ndarray
-    site: np.ndarray
-    slot: np.ndarray  # (junctions,)
-    opener: np.ndarray  # (slots,) the junction in each slot
-    # (junctions, sources, 3) slots [0] to [1] are far enough back to be summed as one tail, and
-    # slots [1] to [2] are visited one by one.
-    ranges: np.ndarray
-    pooled: np.ndarray  # (slots,) whether a tail runs on from the slot before
-    listed_from: np.ndarray  # (junctions + 1,) each junction's share of `listed`
-    listed: np.ndarray  # (segments, 2) the entry of `segment` and its slot, by closing junction
+def _count(*indices: np.ndarray) -> int:
+    """How many entries an array needs, to be read at all these indices."""
+    return max(int(array.max(initial=NONE)) for array in indices) + 1
 
 
-def index_lattice(lattice: Lattice) -> Graph:
-    first, last, entry = lattice.listed.take(lattice.listed[:, 1].argsort(kind="stable"), axis=0).T
-    listed_from = np.zeros(len(lattice.position) + 1, np.int32)
-    if len(entry):
-        np.cumsum(np.bincount(last, minlength=len(lattice.position)), out=listed_from[1:])
+def _indices(
+    name: str,
+    given: np.ndarray,
+    shape: tuple[int | None, ...],
+    least: int = 0,
+    most: int = LARGEST_INDEX,
+) -> np.ndarray:
+    return whole_numbers(name, given, shape, least, most).astype(np.int32, copy=False)
 
-    slot, opener, label_from = _group_by_label(lattice.syntax, lattice.kind)
-    listed = np.column_stack([entry, slot[first]])
-    graph = Graph(
-        lattice.position,
-        lattice.kind,
-        lattice.site,
-        slot,
-        opener,
-        np.zeros((*lattice.earliest.shape, 3), np.int32),
-        np.zeros(len(opener), bool),
-        listed_from,
-        listed,
+
+def _checked_syntax(given: Syntax) -> Syntax:
+    checks.instance("syntax", given, Syntax)
+    cycle = _indices("cycle", given.cycle, (None, PERIOD))
+    track = _indices("track", given.track, (None,), most=len(cycle) - 1)
+    labels = len(track)
+    closes = _indices("closes", given.closes, (None, None), NONE, labels - 1)
+    kinds, sources = closes.shape
+    if not sources or ((closes[:, :-1] == NONE) & (closes[:, 1:] != NONE)).any():
+        raise InputError("each row of closes must hold labels and then only NONE")
+    return Syntax(
+        cycle=cycle,
+        track=track,
+        stay=_indices("stay", given.stay, (labels,), least=NONE),
+        shortest=_indices("shortest", given.shortest, (labels,), least=1),
+        bound=_indices("bound", given.bound, (labels,), least=1),
+        tail_type=_indices("tail_type", given.tail_type, (labels,)),
+        closes=closes,
+        opens=_indices("opens", given.opens, (kinds,), NONE, labels - 1),
+        transition=_indices("transition", given.transition, (kinds, sources), least=NONE),
+        segment_type=_indices("segment_type", given.segment_type, (kinds, kinds), least=NONE),
     )
-    _find_ranges(lattice.syntax, graph, lattice.earliest, label_from)
-    return graph
-
-
-@kernel
-def _group_by_label(syntax: Syntax, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    labels = len(syntax.track)
-    label_from = np.zeros(labels + 1, np.int32)
-    for junction in range(len(kind) - 1):
-        label_from[syntax.opens[kind[junction]] + 1] += 1
-    for label in range(labels):
-        label_from[label + 1] += label_from[label]
-    free = label_from.copy()
-    slot = np.empty(len(kind), np.int32)
-    opener = np.empty(len(kind), np.int32)
-    for junction in range(len(kind)):
-        label = syntax.opens[kind[junction]] if junction < len(kind) - 1 else labels
-        slot[junction] = free[label]
-        opener[free[label]] = junction
-        free[label] += 1
-    return slot, opener, label_from
-
-
-@kernel
-def _find_ranges(
-    syntax: Syntax, graph: Graph, earliest: np.ndarray, label_from: np.ndarray
-) -> None:
-    position, kind, _, _, opener, ranges, pooled, listed_from, listed = graph
-    closes, shortest, bound = syntax.closes, syntax.shortest, syntax.bound
-    begins = np.empty(len(opener), np.int32)
-    for slot in range(len(opener)):
-        begins[slot] = position[opener[slot]]
-    # For each label, three pointers that only move forward.
-    first, near, last = label_from.copy(), label_from.copy(), label_from.copy()
-    for junction in range(len(position)):
-        here = position[junction]
-        for source in range(closes.shape[1]):
-            label = closes[kind[junction], source]
-            wall = earliest[junction, source]
-            if label == NONE or wall >= here:
-                continue
-            low, middle, high = first[label], near[label], last[label]
-            while high < label_from[label + 1] and begins[high] <= here - shortest[label]:
-                high += 1
-            while low < high and begins[low] < wall:
-                low += 1
-            if low < middle and pooled[low]:
-                raise ValueError("a wall cuts through segments that an earlier junction closes")
-            middle = max(middle, low)
-            while middle < high and begins[middle] <= here - bound[label]:
-                pooled[middle] = middle > low
-                middle += 1
-            first[label], near[label], last[label] = low, middle, high
-            # A segment with a score of its own leaves the tail, so that it is counted once.
-            for entry in range(listed_from[junction], listed_from[junction + 1]):
-                if low <= listed[entry, 1] < middle:
-                    middle = listed[entry, 1]
-            ranges[junction, source, 0] = low
-            ranges[junction, source, 1] = middle
-            ranges[junction, source, 2] = high
 
 
 @kernel
 def _add_walls(
-    syntax: Syntax, position: np.ndarray, kind: np.ndarray, old: np.ndarray, allowed: np.ndarray
+    syntax: Syntax,
+    position: np.ndarray,
+    kind: np.ndarray,
+    old_earliest: np.ndarray,
+    allowed: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The new `earliest`, and whether each junction can still be used."""
     tracks = len(syntax.cycle)
-    earliest = old.copy()
+    earliest = old_earliest.copy()
     usable = np.zeros(len(position), np.bool_)
     wall = np.zeros(tracks, np.int32)
     passed = 0
@@ -211,8 +252,9 @@ def _add_walls(
         for source in range(syntax.closes.shape[1]):
             label = syntax.closes[kind[junction], source]
             if label != NONE:
-                earliest[junction, source] = max(old[junction, source], wall[syntax.track[label]])
-                can_close |= earliest[junction, source] < here
+                start = max(old_earliest[junction, source], wall[syntax.track[label]])
+                earliest[junction, source] = start
+                can_close |= start < here
         label = syntax.opens[kind[junction]]
         if label == NONE:
             usable[junction] = True

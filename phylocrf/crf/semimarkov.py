@@ -1,192 +1,174 @@
 """The generalized (semi-Markov) CRF."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from phylocrf.caching import cached_property
-from phylocrf.crf import sweeps
-from phylocrf.crf.lattice import NONE, PERIOD, Graph, Lattice, Syntax, index_lattice
-from phylocrf.crf.potentials import Path, Potentials, require_path
+from phylocrf.crf import arguments, sweeps
+from phylocrf.crf.arguments import LARGEST_SCORE, LARGEST_TOTAL, ScoreError
+from phylocrf.crf.graph import Graph, index_lattice
+from phylocrf.crf.lattice import PERIOD, Lattice
+from phylocrf.crf.potentials import Path, Potentials, checked_potentials
+from phylocrf.crf.semimarkov_inference import Inference
+from phylocrf.data import checks
+
+_MASK_LEVELS = (-1e3, -1e6)  # content below one of these may be meant to forbid
+_RELATIVE_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
 class SemiMarkov:
-    """Inference over the paths through a lattice, in time linear in its length."""
+    """Inference over the paths through a lattice, in time linear in its length.
+
+    `segment_decoder` is the usual way to make one.
+
+    :param lattice: Where segments may begin and end.
+    :raises InputError: If that is not a `Lattice`.
+    """
 
     lattice: Lattice
 
+    def __post_init__(self) -> None:
+        checks.instance("lattice", self.lattice, Lattice)
+
     @cached_property
     def graph(self) -> Graph:
+        """The lattice, indexed for the sweeps."""
         return index_lattice(self.lattice)
 
-    def given(self, allowed: np.ndarray) -> "SemiMarkov":
-        return SemiMarkov(self.lattice.given(allowed))
+    def label_number(self, label: Hashable) -> int:
+        """
+        :param label: A label's number. The decoders of `segment_decoder` also take its name.
+        :return: The number.
+        :raises InputError: If there is no such label.
+        """
+        return checks.whole_number("a label", label, most=len(self.lattice.syntax.track) - 1)
 
-    def infer(self, potentials: Potentials) -> "Inference":
-        """Start answering queries that share their sweeps."""
-        self.lattice.check(potentials)
-        syntax, content = self.lattice.syntax, np.ascontiguousarray(potentials.content)
-        sums = np.empty((len(syntax.cycle), content.shape[1] // PERIOD + 1))
-        sweeps.sum_periods(content, syntax.cycle, sums)
-        if np.isneginf(sums[:, -1]).any() or np.isneginf(content[:, -PERIOD:]).any():
-            finite = ~np.isneginf(content)
-            return self.given(finite).infer(
-                replace(potentials, content=np.where(finite, content, 0))
-            )
+    def given(self, allowed: np.ndarray) -> Self:
+        """Keep only some labelings.
 
-        transition, boundary, *rest = (np.asarray(a, float) for a in potentials.arrays()[1:])
-        transition = np.append(transition, 0)  # for NONE
-        shape = self.lattice.earliest.shape
-        scores = sweeps.Scores(np.empty(shape[0]), np.zeros(shape), *rest)
-        sweeps.score_junctions(syntax, self.graph, content, sums, transition, boundary, scores)
-        return Inference(self, potentials, scores)
+        :param allowed: (classes, positions) flags, such as `ChainSyntax.allowed` makes.
+        :return: The decoder of the labelings that keep to these flags, and to any given before.
+        :raises InputError: If `allowed` is not flags of that shape.
+        """
+        return replace(self, lattice=self.lattice.given(allowed))
+
+    def infer(self, potentials: Potentials) -> Inference:
+        """Start answering queries. Each sweep is made once, when first needed.
+
+        :param potentials: The scores. Content of -inf forbids, and so in effect does a very low
+            number. The result's decoder then has fewer junctions than this one.
+        :return: The distribution over paths.
+        :raises InputError: If a shape does not fit the lattice, a score is NaN or above 1e9, or
+            scores that matter are too large to be added up without rounding errors.
+        """
+        potentials = checked_potentials(potentials)
+        self._check_shapes(potentials)
+        potentials.content = np.ascontiguousarray(potentials.content)
+        sums, size = self._sum_content(potentials.content)
+        if not size <= LARGEST_SCORE:
+            arguments.require_scores("content", potentials.content)
+            if inference := self._infer_with_walls(potentials):
+                return inference
+        return self._inference(potentials, sums, size)
 
     def best_path(self, potentials: Potentials) -> Path:
+        """Find the labeling with the highest score.
+
+        :param potentials: The scores.
+        :return: Its segments, and its score.
+        :raises InputError: As `infer` does, or if no labeling is possible.
+        """
         return self.infer(potentials).best_path
 
     def log_partition(self, potentials: Potentials) -> float:
+        """Sum over all labelings.
+
+        :param potentials: The scores.
+        :return: log Z, which is -inf if no labeling is possible.
+        :raises InputError: As `infer` does.
+        """
         return self.infer(potentials).log_partition
 
     def marginals(self, potentials: Potentials) -> tuple[float, Potentials]:
+        """Run the forward and backward sweeps.
+
+        :param potentials: The scores.
+        :return: log Z, and its gradient: how often each potential is expected to be used.
+        :raises InputError: As `infer` does, or if no labeling is possible.
+        """
         inference = self.infer(potentials)
         return inference.log_partition, inference.marginals
 
     def best_counts(self, potentials: Potentials) -> tuple[float, Potentials]:
-        path = self.infer(potentials).best_junctions
-        return SemiMarkov(self.lattice.only(path)).marginals(potentials)
+        """Count what the best labeling uses.
 
-
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """The distribution over paths that some potentials define. Each sweep runs at most once."""
-
-    decoder: SemiMarkov
-    potentials: Potentials
-    scores: sweeps.Scores
-
-    def sharpened(self, factor: float) -> "Inference":
-        """The distribution with every score multiplied by a factor."""
-        return replace(self, scores=sweeps.Scores(*(factor * array for array in self.scores)))
-
-    @property
-    def _inputs(self) -> tuple[Syntax, Graph, sweeps.Scores]:
-        return self.decoder.lattice.syntax, self.decoder.graph, self.scores
-
-    def _sweep(self, best: bool) -> sweeps.Forward:
-        junctions, sources = self.scores.closing.shape
-        sums = sweeps.Forward(*np.empty((3, junctions)))
-        sweeps.forward(*self._inputs, best, sums, np.zeros((2, junctions + sources)))
-        return sums
-
-    @cached_property
-    def _sums(self) -> sweeps.Forward:
-        return self._sweep(best=False)
-
-    @cached_property
-    def _maxima(self) -> sweeps.Forward:
-        return self._sweep(best=True)
-
-    @cached_property
-    def usage(self) -> sweeps.Usage:
-        require_path(self.log_partition)
-        usage = sweeps.Usage(*(np.zeros(array.shape) for array in self.scores))
-        sweeps.backward(*self._inputs, self._sums, usage, np.zeros((3, len(usage.junction))))
-        return usage
-
-    @property
-    def log_partition(self) -> float:
-        return float(self._sums.opened[-1])
-
-    @cached_property
-    def best_junctions(self) -> np.ndarray:
-        require_path(self._maxima.opened[-1])
-        on_path = np.zeros(len(self.scores.opening), bool)
-        sweeps.trace_back(*self._inputs, self._maxima, on_path)
-        return np.flatnonzero(on_path)
-
-    @property
-    def best_path(self) -> Path:
-        return self._path(self.best_junctions, float(self._maxima.opened[-1]))
-
-    @property
-    def boundary_marginals(self) -> np.ndarray:
-        site = self.decoder.lattice.site
-        return np.bincount(site - NONE, self.usage.junction, len(self.potentials.boundary) + 1)[1:]
-
-    @property
-    def marginals(self) -> Potentials:
-        content = np.zeros(self.potentials.content.shape, self.potentials.content.dtype)
-        transition = np.zeros(len(self.potentials.transition) + 1)
-        syntax, usage = self.decoder.lattice.syntax, self.usage
-        scratch = np.zeros((2, len(syntax.cycle)))
-        sweeps.spread_usage(syntax, self.decoder.graph, usage, content, transition, scratch)
-        return Potentials(
-            content, transition[:-1], self.boundary_marginals, usage.duration, usage.segment
-        )
-
-    def occupancy(self, label: int) -> np.ndarray:
-        """The probability of a label on the positions from each junction to the next."""
-        syntax, kind = self.decoder.lattice.syntax, self.decoder.lattice.kind
-        opened = self.usage.junction * (syntax.opens == label)[kind]
-        closed = np.einsum("js,js->j", self.usage.closing, (syntax.closes == label)[kind])
-        return np.cumsum(opened - closed)
-
-    def probability(self, allowed: np.ndarray) -> float:
-        """The probability that the labeling keeps to (classes, positions) flags."""
-        clamped = self.decoder.given(allowed).log_partition(self.potentials)
-        return float(np.exp(clamped - self.log_partition))
-
-    def run_probability(self, stops: Sequence[np.ndarray]) -> float:
-        """The probability of consecutive segments that pass one junction of each of some sets."""
-        reach = self.usage.junction[stops[-1]]
-        for earlier, later in list(pairwise(stops))[::-1]:
-            shares = self.shares(np.repeat(earlier, len(later)), np.tile(later, len(earlier)))
-            reach = shares.reshape(len(earlier), len(later)) @ reach
-        return float(reach.sum())
-
-    def segment_probability(self, label: int, start: int, end: int) -> float:
-        lattice = self.decoder.lattice
-        first, last = lattice.junctions_at(start), lattice.junctions_at(end)
-        return self.run_probability(
-            [first[lattice.syntax.opens[lattice.kind[first]] == label], last]
-        )
-
-    def sample(self, random: np.random.Generator) -> Path:
-        """Draw a path. Its score is its log probability."""
-        require_path(self.log_partition)
-        lattice, graph = self.decoder.lattice, self.decoder.graph
-        path, score = [len(graph.position) - 1], 0.0
-        while lattice.syntax.closes[lattice.kind[path[-1]], 0] != NONE:
-            # Most segments are short, so look back only as far as the die requires.
-            left, end, width = random.random(), path[-1], 64
-            while end > 0:
-                openers = np.arange(max(end - width, 0), end)[::-1]
-                shares = self.shares(openers, np.full(len(openers), path[-1]))
-                if (possible := np.flatnonzero(shares)).size:
-                    pick = min(np.searchsorted(shares.cumsum(), left, "right"), possible[-1])
-                    chosen, share = openers[pick], shares[pick]
-                if (left := left - shares.sum()) < 0:
-                    break
-                end, width = end - width, 2 * width
-            path.append(int(chosen))
-            score += np.log(share)
-        return self._path(np.array(path[::-1]), score)
-
-    def _path(self, junctions: np.ndarray, score: float) -> Path:
-        lattice = self.decoder.lattice
-        return Path(
-            lattice.syntax.opens[lattice.kind[junctions[:-1]]], score, lattice.position[junctions]
-        )
-
-    def shares(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """P(a segment runs from junction `first` to `last` | the path visits `last`).
-
-        Multiplied along a run of segments, and by the marginal of the run's last junction, these
-        give the probability of the run.
+        :param potentials: The scores.
+        :return: Its score, and that score's gradient: how often it uses each potential.
+        :raises InputError: As `infer` does, or if no labeling is possible.
         """
-        shares = np.zeros(len(first))
-        sweeps.share_segments(*self._inputs, self._sums, np.column_stack([first, last]), shares)
-        return shares
+        inference = self.infer(potentials)
+        best_only = inference.decoder.lattice.only(inference.best_junctions)
+        return SemiMarkov(best_only).marginals(inference.potentials)
+
+    def _check_shapes(self, potentials: Potentials) -> None:
+        self.lattice.check(potentials)
+
+    def _sum_content(self, content: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each track's running sums, and a bound on their size."""
+        cycle = self.lattice.syntax.cycle
+        sums = np.empty((len(cycle), content.shape[1] // PERIOD + 1))
+        return sums, sweeps.sum_periods(content, cycle, sums)
+
+    def _inference(self, potentials: Potentials, sums: np.ndarray, size: float) -> Inference:
+        lattice = self.lattice
+        transition = np.append(potentials.transition, 0)  # NONE reads the last entry.
+        if not size <= LARGEST_TOTAL:
+            raise ScoreError(
+                "the content is too large to add up: rounding would lose its smaller scores."
+                " To forbid a label, give it -inf"
+            )
+        if np.abs(transition[lattice.syntax.stay]).max() > LARGEST_TOTAL / lattice.length:
+            raise ScoreError(
+                "a label's transition to itself is too far from 0 to add up along a segment."
+                " To forbid long segments, give -inf to their durations"
+            )
+        scores = sweeps.Scores(
+            opening=np.empty(len(lattice.position)),
+            closing=np.zeros(lattice.earliest.shape),
+            duration=potentials.duration,
+            segment=potentials.segment,
+        )
+        content = potentials.content
+        sweeps.score_junctions(
+            lattice.syntax, self.graph, content, sums, transition, potentials.boundary, scores
+        )
+        return Inference(self, potentials, scores)
+
+    def _infer_with_walls(self, potentials: Potentials) -> Inference | None:
+        """Take very low content out of the running sums, where it would swamp all that follows.
+
+        Forbidding it gives a lower bound on Z, and raising it to the mask level an upper bound.
+        If the two agree, forbidding it is right. Otherwise only -inf is taken out.
+        """
+        content = potentials.content
+        forbidden = content == -np.inf
+        for level in _MASK_LEVELS:
+            masked = content < level
+            if np.array_equal(masked, forbidden):
+                break
+            raised = replace(potentials, content=np.maximum(content, level))
+            rounding = _RELATIVE_ROUNDING * np.abs(raised.content).sum(dtype=float)
+            upper = self._infer_without(forbidden, raised).log_partition
+            walled = self._infer_without(masked, potentials)
+            if upper <= walled.log_partition + rounding + 1e-9:
+                return walled
+        return self._infer_without(forbidden, potentials) if forbidden.any() else None
+
+    def _infer_without(self, cells: np.ndarray, potentials: Potentials) -> Inference:
+        decoder = self.given(~cells)
+        rest = replace(potentials, content=np.where(cells, 0, potentials.content))
+        return decoder._inference(rest, *decoder._sum_content(rest.content))

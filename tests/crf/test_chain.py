@@ -6,7 +6,7 @@ from hmmlearn.hmm import CategoricalHMM
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from phylocrf import Chain, ChainSyntax, Potentials
+from phylocrf import Chain, ChainSyntax, InputError, Potentials
 from phylocrf.crf.syntax import FORBIDDEN
 
 
@@ -158,7 +158,7 @@ def test_a_product_of_independent_chains_multiplies_their_sums():
 
 def test_the_chain_refuses_what_it_cannot_score():
     chain = Chain(ChainSyntax.of(2))
-    with pytest.raises(ValueError, match="no durations"):
+    with pytest.raises(InputError, match="no durations"):
         chain.best_path(Potentials(np.zeros((2, 3)), np.zeros(4), duration=np.zeros((2, 5))))
-    with pytest.raises(ValueError, match="shapes"):
+    with pytest.raises(InputError, match="shape"):
         chain.best_path(Potentials(np.zeros((1, 3)), np.zeros(4)))
