@@ -55,7 +55,7 @@ class Usage(NamedTuple):
 def sum_periods(content: np.ndarray, cycle: np.ndarray, sums: np.ndarray) -> float:
     """sums[track, n] = the track's content before position n * PERIOD.
 
-    Return the sum of the sizes of all entries, which bounds the rounding of every sum and is not
+    Return the sum of the sizes of what was added, which bounds the rounding of every sum and is not
     finite if an entry is not.
     """
     size = 0.0
@@ -68,11 +68,13 @@ def sum_periods(content: np.ndarray, cycle: np.ndarray, sums: np.ndarray) -> flo
         total = 0.0
         for period in range(len(totals)):
             base = np.uint64(period * PERIOD)
-            total += np.float64(first_row[base]) + second_row[base] + third_row[base]
+            added = np.float64(first_row[base]) + second_row[base] + third_row[base]
+            total += added
             totals[period] = total
+            size += abs(added)
     for row in content:
-        for position in range(len(row)):
-            size += abs(row[position])
+        for score in row[-PERIOD:]:  # The last period may not be whole.
+            size += abs(score)
     return size
 
 
