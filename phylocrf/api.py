@@ -18,16 +18,19 @@ from phylocrf.io.annotation import read_annotation
 from phylocrf.io.newick import parse_tree, read_tree
 from phylocrf.learning.recipe import Recipe, bundled_recipes
 from phylocrf.learning.template import Template
-from phylocrf.learning.tree_model import TreeModel, fit_tree
-from phylocrf.phylo.potentials import TreePotentials
-from phylocrf.segmenter.conservation import conservation
+from phylocrf.learning.tree_model import TreeModel
+from phylocrf.phylo.potentials import Edges, TreePotentials
+from phylocrf.phylo.pruning import Pruner, PruningGradient
+from phylocrf.segmenter.conservation import Conservation
 from phylocrf.segmenter.labels import LabelModel
 from phylocrf.sources.packing import open_alignment, pack
 from phylocrf.studies.experiment import experiment
 from phylocrf.studies.inspection import Description, Inspection, inspect
 from phylocrf.studies.locus import plot
 from phylocrf.verbs.annotate import annotate
+from phylocrf.verbs.conservation import conservation
 from phylocrf.verbs.evaluate import evaluate
+from phylocrf.verbs.fit_tree import fit_tree
 from phylocrf.verbs.predict import load_model, predict, predict_all
 from phylocrf.verbs.read_evidence import EvidenceInterval, EvidenceIntervals, read_evidence
 from phylocrf.verbs.results import Prediction, Segmentation
@@ -39,7 +42,9 @@ __all__ = [
     "Accuracy",
     "Chain",
     "ChainSyntax",
+    "Conservation",
     "Description",
+    "Edges",
     "EvidenceInterval",
     "EvidenceIntervals",
     "Feature",
@@ -52,6 +57,8 @@ __all__ = [
     "PhyloCRFError",
     "Potentials",
     "Prediction",
+    "Pruner",
+    "PruningGradient",
     "Recipe",
     "Region",
     "Segmentation",

@@ -6,13 +6,26 @@ import phylocrf
 from phylocrf.cli import options
 
 
+def _parse_transitions(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    return click.Tuple([float, float]).convert(text.split(","), option, context)
+
+
 @options.command(
     "phylocrf conservation --alignment all.maf.gz --neutral neutral.mod \\\n"
     "  -o scores.bw --elements conserved.bed"
 )
 @options.alignment(required=True)
 @click.option("--neutral", "--model", metavar="MOD", help="The model of unconserved sequence.")
-@click.option("--conserved", metavar="MOD", show_default="the neutral one, scaled by rho")
+@click.option(
+    "--conserved",
+    metavar="MOD",
+    show_default="the neutral one, scaled by rho",
+    help="The model of conserved sequence.",
+)
 @click.option("--tree", metavar="NWK", help="Instead of --neutral: fit it on this tree.")
 @click.option("--target", metavar="NAME", show_default="the first row", help="The genome to score.")
 @options.regions
@@ -22,6 +35,7 @@ from phylocrf.cli import options
 @click.option(
     "--transitions",
     metavar="MU,NU",
+    callback=_parse_transitions,
     help="The chances of leaving and entering an element; overrides the last two.",
 )
 @options.output("The posteriors: bigWig if the name ends in .bw, else wig.", default="-")
@@ -30,10 +44,7 @@ from phylocrf.cli import options
 )
 @options.scheduler
 @options.running
-def conservation(
-    output: str, elements: str | None, transitions: str | None, **arguments: Any
-) -> None:
+def conservation(output: str, elements: str | None, **arguments: Any) -> None:
     """Score conservation with the model of phastCons."""
     options.check_outputs([output, elements], arguments)
-    chances = click.Tuple([float, float])(transitions.split(",")) if transitions else None
-    phylocrf.conservation(transitions=chances, **arguments).write(output, elements)
+    phylocrf.conservation(**arguments).write(output, elements)

@@ -77,7 +77,7 @@ def output(what: str, default: str | None = None) -> Any:
 model = click.option(
     "--model", required=True, metavar="MODEL", help="A model file, or the name of a bundled model."
 )
-tree = click.option("--tree", metavar="NWK", help="The species tree. Missing lengths are fitted.")
+tree = click.option("--tree", metavar="NWK", help="The species tree. Its lengths are fitted anew.")
 target = click.option(
     "--target", metavar="NAME", help="The genome to annotate: a leaf of the tree."
 )

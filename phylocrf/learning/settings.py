@@ -24,7 +24,8 @@ def make_setting(
     like: Setting | None = None,
 ) -> Setting:
     """With `like`, the clades are matched to that setting's, so that its weights carry over."""
-    target, tree = genome.species[0], complete_lengths(tree, genome, parts)
+    target = genome.species[0]
+    tree = complete_lengths(tree, genome, parts, fitted=like.tree if like else None)
     if like and like.groups and len(tree) > 1:
         return Setting(
             layout, tree, target, match_groups(tree, target, like.tree, like.target, like.groups)

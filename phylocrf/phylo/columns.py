@@ -1,17 +1,22 @@
 """Finding the distinct columns of an alignment, so that each is scored once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.data.alphabet import UNKNOWN, complement
-from phylocrf.jit import kernel
+from phylocrf.jit import inlined, kernel
 
 _BLOCK = 2048
+_ROWS_IN_A_WORD = 10  # at three bits each
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
+    """An alignment as its distinct columns, and which of them each position has."""
+
     distinct: np.ndarray  # (species, distinct) uint8; gaps and unaligned cells are UNKNOWN
     index: np.ndarray  # (positions,) uint32
 
@@ -29,12 +34,25 @@ class Columns:
         return Columns(complement(self.distinct), self.index[::-1].copy())
 
 
-def pool_columns(
-    columns: list[np.ndarray], counts: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Merge sets of columns, adding up their (labels, columns) counts."""
-    pooled = Columns.of(np.hstack(columns))
-    return pooled.distinct, np.array([np.bincount(pooled.index, row) for row in np.hstack(counts)])
+class ColumnCounts(NamedTuple):
+    """Distinct columns, and how often each occurs under each label."""
+
+    columns: np.ndarray  # (species, columns) uint8
+    counts: np.ndarray  # (labels, columns)
+
+    @classmethod
+    def of(cls, bases: np.ndarray) -> "ColumnCounts":
+        """Count (species, positions) codes under a single label."""
+        found = Columns.of(bases)
+        return cls(found.distinct, found.counts[None])
+
+
+def pool_columns(parts: Sequence[ColumnCounts]) -> ColumnCounts:
+    """Merge sets of columns, adding up the counts of those that are the same."""
+    pooled = Columns.of(np.hstack([part.columns for part in parts]))
+    counts = np.hstack([part.counts for part in parts])
+    pooled_counts = [np.bincount(pooled.index, label_counts) for label_counts in counts]
+    return ColumnCounts(pooled.distinct, np.array(pooled_counts))
 
 
 @kernel
@@ -42,52 +60,65 @@ def _digests(bases: np.ndarray) -> np.ndarray:
     """64 bits per column: exact up to 20 species, and beyond that a hash."""
     species, length = bases.shape
     digests = np.zeros(length, np.uint64)
-    packed = np.empty(_BLOCK, np.uint32)
+    words = np.empty(_BLOCK, np.uint32)
     for start in range(0, length, _BLOCK):
         block = digests[start : start + _BLOCK]
-        for first in range(0, species, 10):
-            packed[:] = 0
-            for row in range(first, min(first + 10, species)):
+        for first_row in range(0, species, _ROWS_IN_A_WORD):
+            words[:] = 0
+            for row in range(first_row, min(first_row + _ROWS_IN_A_WORD, species)):
                 cells = bases[row, start : start + _BLOCK]
                 for column in range(len(block)):
-                    packed[column] = packed[column] << 3 | min(cells[column], np.uint8(UNKNOWN))
+                    words[column] = words[column] << 3 | min(cells[column], np.uint8(UNKNOWN))
             for column in range(len(block)):
                 digest = block[column]
-                if first > 10:
+                if first_row > _ROWS_IN_A_WORD:
                     digest = (digest ^ digest >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
                     digest = (digest ^ digest >> np.uint64(32)) * np.uint64(0x94D049BB133111EB)
                 else:
-                    digest <<= np.uint64(30)
-                block[column] = digest ^ np.uint64(packed[column])
+                    digest <<= np.uint64(3 * _ROWS_IN_A_WORD)
+                block[column] = digest ^ np.uint64(words[column])
     return digests
+
+
+@inlined
+def _home_slot(key: np.uint64, shift: np.uint64) -> np.uint64:
+    """Fibonacci hashing."""
+    return key * np.uint64(0x9E3779B97F4A7C15) >> shift
 
 
 @kernel
 def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number uint64 keys in order of appearance. Also return where each first appears."""
+    """Number uint64 keys in order of appearance. Also return where each first appears.
+
+    The hash table holds a key's number plus one, and 0 where it is empty. It grows with the
+    distinct keys, so that it stays in cache when they are few.
+    """
     index = np.empty(len(keys), np.uint32)
     first = np.empty(len(keys), np.uint32)
-    seen = np.empty(len(keys) + 1, np.uint64)
-    # The table grows with the distinct keys, so that it stays in cache when they are few.
-    bits, count, position = 14, 0, 0
+    seen = np.empty(len(keys) + 1, np.uint64)  # the key of each entry of the table
+    bits = 14
+    count = 0
+    position = 0
     while position < len(keys):
         bits += 2
         table = np.zeros(1 << bits, np.uint32)
-        shift, mask = np.uint64(64 - bits), np.uint64(len(table) - 1)
-        for number in range(1, count + 1):
-            slot = seen[number] * np.uint64(0x9E3779B97F4A7C15) >> shift
+        shift = np.uint64(64 - bits)
+        mask = np.uint64(len(table) - 1)
+        for entry in range(1, count + 1):
+            slot = _home_slot(seen[entry], shift)
             while table[slot]:
                 slot = (slot + np.uint64(1)) & mask
-            table[slot] = number
+            table[slot] = entry
         while position < len(keys) and 3 * count < len(table):
             key = keys[np.uint64(position)]
-            slot = key * np.uint64(0x9E3779B97F4A7C15) >> shift
+            slot = _home_slot(key, shift)
             while table[slot] and seen[table[slot]] != key:
                 slot = (slot + np.uint64(1)) & mask
             if not table[slot]:
                 first[count] = position
                 count += 1
-                table[slot], seen[count] = count, key
+                table[slot] = count
+                seen[count] = key
             index[np.uint64(position)] = table[slot] - 1
             position += 1
     return index, first[:count]

@@ -1,265 +1,244 @@
-"""Felsenstein pruning under arbitrary positive edge potentials, and its gradient.
+"""Felsenstein pruning for any number of states, under any edge potentials, and its gradient."""
 
-    Z(column) = sum over ancestors of  root[x_root] * product over nodes of edge[x_parent, x_node]
-
-Columns are processed in blocks, with one array per state, so that the loops vectorise.
-"""
-
-from collections.abc import Sequence
-from math import log
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
-from phylocrf.jit import inlined, kernel
+from phylocrf.phylo import pruning_kernels
+from phylocrf.phylo.arrays import number_array, state_codes
+from phylocrf.phylo.pruning_kernels import (
+    Characters,
+    Derivatives,
+    Partitions,
+    Task,
+    Traversal,
+    Workspace,
+)
 
-_WIDTH = 256  # columns in a block
-_RESCALE_AFTER = 12  # edges; twice as many factors of 1e-12 still fit in a float64
+MOST_STATES = 255  # codes are bytes, and one value must be left for missing data
+LARGEST_POTENTIAL = 1e100
 
+# Up to twice this many orders of magnitude pile up between rescalings, and fit in a float64.
+_DECADES_BETWEEN_RESCALINGS = 140
+_MOST_EDGES_BETWEEN_RESCALINGS = 12
+_TILE_SIZES = (4, 3, 2, 1)
+_SAME_STATES = np.zeros((0, 0), np.uint8)
+_NO_POSTERIORS = np.zeros((0, 0, 0, 0))
 
-class Plan(NamedTuple):
-    """A tree laid out for the kernels. Arrays are indexed by node."""
-
-    parent: np.ndarray
-    row: np.ndarray  # a leaf's row in the columns; -1 for an inner node
-    slot: np.ndarray  # where an inner node's partial sums are kept
-    opens: np.ndarray  # whether this is its parent's first child
-    rescales: np.ndarray  # whether the parent is rescaled after this child
-
-    @classmethod
-    def of(cls, tree: Tree, species: Sequence[str]) -> "Plan":
-        row = np.full(len(tree), -1)
-        row[[tree.leaves[name] for name in species]] = range(len(species))
-        factors = np.zeros(len(tree), int)
-        opens, rescales = np.zeros((2, len(tree)), bool)
-        for node, parent in enumerate(tree.parent[:-1]):
-            opens[node] = tree.children[parent][0] == node
-            factors[parent] += factors[node] + 1
-            if factors[parent] >= _RESCALE_AFTER:
-                rescales[node], factors[parent] = True, 0
-        return cls(tree.parent.astype(np.int64), row, np.cumsum(row < 0) - 1, opens, rescales)
+_Chosen = slice | np.ndarray  # some of the columns
 
 
-def log_partitions(
-    plan: Plan, edge: np.ndarray, root: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    """log Z of (species, columns) codes for each model: edge is (models, nodes, 4, 4)."""
-    totals, logs = _prune(plan, *_contiguous(edge, root, columns))
-    return np.add(np.log(totals, out=totals), logs, out=totals)
+class PruningGradient(NamedTuple):
+    """What :meth:`Pruner.gradient` returns.
 
-
-def gradients(
-    plan: Plan, edge: np.ndarray, root: np.ndarray, columns: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """log Z, and the derivatives of sum(weights * log Z) by `edge` and `root`."""
-    edge, root, columns, weights = _contiguous(edge, root, columns, weights.astype(float))
-    by_edge, by_root = np.zeros_like(edge), np.zeros_like(root)
-    nothing = np.zeros((0, 4, 0))
-    totals, logs = _descend(plan, edge, root, columns, weights, by_edge, by_root, nothing)
-    return np.log(totals) + logs, by_edge, by_root
-
-
-def ancestor_posteriors(
-    plan: Plan, edge: np.ndarray, root: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    """(nodes, 4, columns) probabilities of each base at each node, under one model."""
-    edge, root, columns = _contiguous(edge[None], root[None], columns)
-    posteriors = np.zeros((len(plan.parent), 4, columns.shape[1]))
-    weights = np.ones((1, columns.shape[1]))
-    _descend(plan, edge, root, columns, weights, edge * 0, root * 0, posteriors)
-    return posteriors
-
-
-def _contiguous(*arrays: np.ndarray) -> list[np.ndarray]:
-    return [np.ascontiguousarray(array) for array in arrays]
-
-
-@inlined
-def _load(block: np.ndarray, column: int) -> tuple[float, float, float, float]:
-    return (
-        block[column],
-        block[_WIDTH + column],
-        block[2 * _WIDTH + column],
-        block[3 * _WIDTH + column],
-    )
-
-
-@inlined
-def _store(block: np.ndarray, column: int, x: tuple[float, float, float, float]) -> None:
-    (
-        block[column],
-        block[_WIDTH + column],
-        block[2 * _WIDTH + column],
-        block[3 * _WIDTH + column],
-    ) = x
-
-
-@inlined
-def _rows(m: np.ndarray) -> tuple:
-    """A matrix as scalars, which stay in registers."""
-    return (
-        (m[0, 0], m[0, 1], m[0, 2], m[0, 3]),
-        (m[1, 0], m[1, 1], m[1, 2], m[1, 3]),
-        (m[2, 0], m[2, 1], m[2, 2], m[2, 3]),
-        (m[3, 0], m[3, 1], m[3, 2], m[3, 3]),
-    )
-
-
-@kernel
-def _dot(a: tuple, b: tuple) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-
-
-@kernel
-def _apply(m: tuple, x: tuple) -> tuple[float, float, float, float]:
-    return _dot(m[0], x), _dot(m[1], x), _dot(m[2], x), _dot(m[3], x)
-
-
-@kernel
-def _times(a: tuple, b: tuple) -> tuple[float, float, float, float]:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
-
-
-@kernel
-def _observed(code: int) -> tuple[float, float, float, float]:
-    unknown = code > 3
-    return (
-        1.0 if unknown | (code == 0) else 0.0,
-        1.0 if unknown | (code == 1) else 0.0,
-        1.0 if unknown | (code == 2) else 0.0,
-        1.0 if unknown | (code == 3) else 0.0,
-    )
-
-
-@kernel
-def _ascend(
-    plan: Plan,
-    edge: np.ndarray,
-    columns: np.ndarray,
-    start: int,
-    partial: np.ndarray,
-    logs: np.ndarray,
-) -> None:
-    """Fill `partial` for one block of columns, and add the logs of the scale factors to `logs`."""
-    width = min(len(logs), _WIDTH)
-    for node in range(len(plan.parent) - 1):
-        above, matrix = partial[plan.slot[plan.parent[node]]], _rows(edge[node])
-        if plan.opens[node]:
-            for cell in range(4 * _WIDTH):
-                above[cell] = 1.0
-        if plan.row[node] >= 0:
-            codes = columns[plan.row[node], start:]
-            for column in range(width):
-                message = _apply(matrix, _observed(codes[column]))
-                _store(above, column, _times(_load(above, column), message))
-        else:
-            below = partial[plan.slot[node]]
-            for column in range(width):
-                message = _apply(matrix, _load(below, column))
-                _store(above, column, _times(_load(above, column), message))
-        if plan.rescales[node]:
-            for column in range(width):
-                total = _dot(_load(above, column), (1.0, 1.0, 1.0, 1.0))
-                if not 1e-15 < total < 1e15:
-                    logs[column] += log(total)
-                    for state in range(4):
-                        above[state * _WIDTH + column] /= total
-
-
-@kernel
-def _prune(
-    plan: Plan, edge: np.ndarray, root: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    totals = np.empty((len(edge), columns.shape[1]))
-    logs = np.zeros(totals.shape)
-    partial = np.empty((plan.slot[-1] + 1, 4 * _WIDTH))
-    for start in range(0, columns.shape[1], _WIDTH):
-        for model in range(len(edge)):
-            _ascend(plan, edge[model], columns, start, partial, logs[model, start:])
-            prior = root[model, 0], root[model, 1], root[model, 2], root[model, 3]
-            top, block = partial[-1], totals[model, start : start + _WIDTH]
-            for column in range(len(block)):
-                block[column] = _dot(prior, _load(top, column))
-    return totals, logs
-
-
-@kernel
-def _descend(
-    plan: Plan,
-    edge: np.ndarray,
-    root: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    by_edge: np.ndarray,
-    by_root: np.ndarray,
-    posteriors: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Going down, each node's partial sums are replaced by its weighted posterior:
-
-    ratio[i]       = posterior[parent, i] / sum_j edge[i, j] partial[j]
-    d / d edge[i,j] = ratio[i] partial[j]
-    posterior[j]   = partial[j] sum_i ratio[i] edge[i, j]
+    :ivar log_partitions: (models, columns) log Z.
+    :ivar by_edge: The derivative by each edge potential, in the shape of `edge`.
+    :ivar by_root: The derivative by each root potential, in the shape of `root`.
     """
-    totals, logs = np.empty(weights.shape), np.zeros(weights.shape)
-    partial = np.zeros((plan.slot[-1] + 1, 4 * _WIDTH))
-    leaf, ratio = np.zeros(4 * _WIDTH), np.zeros(4 * _WIDTH)
-    last = len(plan.parent) - 1
-    for start in range(0, columns.shape[1], _WIDTH):
-        width = min(columns.shape[1] - start, _WIDTH)
-        for model in range(len(edge)):
-            _ascend(plan, edge[model], columns, start, partial, logs[model, start:])
-            prior = root[model, 0], root[model, 1], root[model, 2], root[model, 3]
-            own, weight, total = partial[-1], weights[model, start:], totals[model, start:]
-            for column in range(width):
-                total[column] = _dot(prior, _load(own, column))
-                share = weight[column] / total[column]
-                _store(own, column, _times(_load(own, column), (share, share, share, share)))
-            for state in range(4):
-                cells = own[state * _WIDTH : state * _WIDTH + width]
-                by_root[model, state] += cells.sum()
-                for column in range(width):
-                    cells[column] *= root[model, state]
 
-            for node in range(last, -1, -1):
-                own = leaf if plan.row[node] >= 0 else partial[plan.slot[node]]
-                if plan.row[node] >= 0:
-                    codes = columns[plan.row[node], start:]
-                    for column in range(width):
-                        _store(own, column, _observed(codes[column]))
-                if node < last:
-                    above, matrix = partial[plan.slot[plan.parent[node]]], edge[model, node]
-                    _split_edge(matrix, above, own, ratio, width, by_edge[model, node])
-                    if plan.row[node] < 0 or len(posteriors):
-                        flipped = _rows(matrix.T)
-                        for column in range(width):
-                            outside = _apply(flipped, _load(ratio, column))
-                            _store(own, column, _times(_load(own, column), outside))
-                if len(posteriors):
-                    for state in range(4):
-                        for column in range(width):
-                            posteriors[node, state, start + column] = own[state * _WIDTH + column]
-    return totals, logs
+    log_partitions: np.ndarray
+    by_edge: np.ndarray
+    by_root: np.ndarray
 
 
-@kernel
-def _split_edge(
-    edge: np.ndarray,
-    above: np.ndarray,
-    own: np.ndarray,
-    ratio: np.ndarray,
-    width: int,
-    by_edge: np.ndarray,
-) -> None:
-    for state in range(4):
-        row = edge[state, 0], edge[state, 1], edge[state, 2], edge[state, 3]
-        posterior, out = above[state * _WIDTH :], ratio[state * _WIDTH :]
-        a = c = g = t = 0.0
-        for column in range(width):
-            x = _load(own, column)
-            out[column] = share = posterior[column] / (_dot(row, x) + 1e-300)
-            a, c, g, t = a + share * x[0], c + share * x[1], g + share * x[2], t + share * x[3]
-        by_edge[state, 0] += a
-        by_edge[state, 1] += c
-        by_edge[state, 2] += g
-        by_edge[state, 3] += t
+class _Problem(NamedTuple):
+    """Arguments that have passed the checks."""
+
+    edge: np.ndarray
+    root: np.ndarray
+    columns: np.ndarray
+    traversal: Traversal
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(models, columns)"""
+        return len(self.edge), self.columns.shape[1]
+
+    def task(self, characters: Characters) -> Task:
+        # The kernels are compiled once for each size of tile. Alphabets make no use of it, so they
+        # share the version for bases.
+        states = 4 if len(characters.alphabets) else characters.states
+        tile_size = next(size for size in _TILE_SIZES if states % size == 0)
+        shape = len(self.edge), characters.codes.shape[1]
+        return Task(
+            traversal=self.traversal,
+            characters=characters,
+            edge=self.edge,
+            root=self.root,
+            tile=(0.0,) * tile_size,
+            workspace=Workspace.allocate(self.traversal, characters.states),
+            partitions=Partitions(totals=np.zeros(shape), log_scales=np.zeros(shape)),
+        )
+
+
+class Pruner:
+    """Sums over the unobserved states of a tree's nodes, for many columns at once::
+
+        Z(column) = sum over states x of  root[x_root] * product over nodes of
+                    edge[node, x_parent, x_node]
+
+    The states may be bases, amino acids, codons or any other character with up to 255 values. If
+    the edges are substitution matrices and the root is a distribution, Z is the likelihood.
+
+    Every method takes these arrays:
+
+    - `edge`, (models, nodes, states, states): the potential on the branch above each node, by the
+      parent's state and then the node's. The entry of the root is not used.
+    - `root`, (models, states): the potential on the root's state.
+    - `columns`, (species, columns) whole numbers: the state of each leaf. Any number from `states`
+      to 255 means that it is missing.
+
+    Potentials are numbers from 0 to 1e100. Each model is applied to every column.
+
+    :param tree: The topology. Its branch lengths are not used.
+    :param species: The leaf that each row of the columns belongs to. It lists every leaf once.
+    :param shown_states: By default every node ranges over all states, which takes states²
+        products on each edge. For large alphabets, give a number: the nodes then range only over
+        the states that the column shows, up to that many, in the order of the rows. Leaves with
+        further states count as missing, and subtrees with no observed leaf are left out.
+    :raises InputError: If the species are not the tree's leaves.
+    """
+
+    def __init__(self, tree: Tree, species: Sequence[str], shown_states: int | None = None) -> None:
+        self.tree = checks.instance("tree", tree, Tree)
+        self.species = tree.ordered_leaves(species)
+        if shown_states is not None:
+            shown_states = checks.whole_number("shown_states", shown_states, 1, MOST_STATES)
+        self.shown_states = shown_states
+        self._traversals: dict[int, Traversal] = {}
+
+    def __repr__(self) -> str:
+        return f"Pruner({self.tree!r}, shown_states={self.shown_states})"
+
+    def log_partitions(self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike) -> np.ndarray:
+        """Compute log Z.
+
+        :param edge: (models, nodes, states, states) potentials.
+        :param root: (models, states) potentials.
+        :param columns: (species, columns) states.
+        :return: (models, columns) log Z, which is -inf for an impossible column.
+        :raises InputError: If an array has the wrong shape, type or values.
+        """
+        problem = self._check(edge, root, columns)
+        return self._run(problem, lambda task, _: pruning_kernels.prune(task))
+
+    def gradient(
+        self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike, weights: ArrayLike
+    ) -> PruningGradient:
+        """Differentiate sum(weights * log Z) by the potentials.
+
+        :param edge: (models, nodes, states, states) potentials.
+        :param root: (models, states) potentials.
+        :param columns: (species, columns) states.
+        :param weights: (models, columns) numbers of either sign, such as each column's count.
+        :return: log Z and the derivatives, which are exact for every positive potential.
+            Impossible columns add nothing to them.
+        :raises InputError: If an array has the wrong shape, type or values.
+        """
+        problem = self._check(edge, root, columns)
+        weights = number_array("weights", weights, problem.shape)
+        return self._differentiate(problem, weights, _NO_POSTERIORS)
+
+    def posteriors(self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike) -> np.ndarray:
+        """Compute the probability of each state at each node, given the column.
+
+        :param edge: (models, nodes, states, states) potentials.
+        :param root: (models, states) potentials.
+        :param columns: (species, columns) states.
+        :return: (models, nodes, states, columns) probabilities; zeros for an impossible column.
+        :raises InputError: If an array has the wrong shape, type or values, or if the pruner was
+            made with `shown_states`.
+        """
+        if self.shown_states:
+            raise InputError("posteriors need a pruner over all states, with no shown_states")
+        problem = self._check(edge, root, columns)
+        posteriors = np.zeros((*problem.edge.shape[:3], problem.columns.shape[1]))
+        self._differentiate(problem, np.ones(problem.shape), posteriors)
+        return posteriors
+
+    def _check(self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike) -> _Problem:
+        root = number_array("root", root, ("models", "states"), 0, LARGEST_POTENTIAL)
+        models, states = root.shape
+        checks.whole_number("the number of states", states, 1, MOST_STATES)
+        shape = models, len(self.tree), states, states
+        edge = number_array("edge", edge, shape, 0, LARGEST_POTENTIAL)
+        columns = state_codes("columns", columns, len(self.species))
+        interval = _edges_between_rescalings(edge[:, :-1])
+        if interval not in self._traversals:
+            self._traversals[interval] = _lay_out(self.tree, self.species, interval)
+        return _Problem(edge, root, columns, self._traversals[interval])
+
+    def _differentiate(
+        self, problem: _Problem, weights: np.ndarray, posteriors: np.ndarray
+    ) -> PruningGradient:
+        by_edge = np.zeros(problem.edge.shape)
+        by_root = np.zeros(problem.root.shape)
+        derivatives = Derivatives(by_edge, by_root, posteriors)
+
+        def differentiate(task: Task, chosen: _Chosen) -> None:
+            chosen_weights = np.ascontiguousarray(weights[:, chosen])
+            pruning_kernels.differentiate(task, chosen_weights, derivatives)
+
+        return PruningGradient(self._run(problem, differentiate), by_edge, by_root)
+
+    def _run(self, problem: _Problem, kernel: Callable[[Task, _Chosen], None]) -> np.ndarray:
+        """Run a kernel on each set of columns that have equally many states, and return log Z."""
+        states = problem.root.shape[1]
+        if not self.shown_states:
+            task = problem.task(Characters(problem.columns, states, _SAME_STATES))
+            kernel(task, slice(None))
+            return _logs(task.partitions)
+        places, alphabets, sizes = pruning_kernels.list_shown_states(
+            problem.columns, states, self.shown_states
+        )
+        logs = np.zeros(problem.shape)
+        for size in np.flatnonzero(np.bincount(sizes)[1:]) + 1:
+            chosen = np.flatnonzero(sizes == size)
+            chosen_alphabets = np.ascontiguousarray(alphabets.take(chosen, axis=0)[:, :size])
+            task = problem.task(
+                Characters(places.take(chosen, axis=1), int(size), chosen_alphabets)
+            )
+            kernel(task, chosen)
+            logs[:, chosen] = _logs(task.partitions)
+        return logs
+
+
+def _logs(partitions: Partitions) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        logs = np.log(partitions.totals, out=partitions.totals)
+    logs += partitions.log_scales
+    return logs
+
+
+def _edges_between_rescalings(edge: np.ndarray) -> int:
+    """The farther the potentials are from 1, the sooner their products leave the range of floats."""
+    smallest = edge.min(initial=0.1) or edge.min(where=edge > 0, initial=0.1)
+    decades = max(-np.log10(smallest), np.log10(edge.max(initial=1) * edge.shape[-1]))
+    return int(min(max(_DECADES_BETWEEN_RESCALINGS // decades, 1), _MOST_EDGES_BETWEEN_RESCALINGS))
+
+
+def _lay_out(tree: Tree, species: Sequence[str], edges_between_rescalings: int) -> Traversal:
+    row = np.full(len(tree), -1)
+    row[[tree.leaves[name] for name in species]] = range(len(species))
+    is_inner = row < 0
+    is_first_child = np.zeros(len(tree), bool)
+    rescales_parent = np.zeros(len(tree), bool)
+    unscaled_edges = np.zeros(len(tree), int)
+    for node, parent in enumerate(tree.parent[:-1]):
+        is_first_child[node] = tree.children[parent][0] == node
+        unscaled_edges[parent] += unscaled_edges[node] + 1
+        if unscaled_edges[parent] >= edges_between_rescalings:
+            rescales_parent[node] = True
+            unscaled_edges[parent] = 0
+    return Traversal(
+        parent=tree.parent.astype(np.int64),
+        row=row,
+        slot=np.cumsum(is_inner) * is_inner,
+        is_first_child=is_first_child,
+        rescales_parent=rescales_parent,
+    )

@@ -1,138 +1,159 @@
 """Conserved elements by the two-state phylo-HMM of phastCons."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.crf.chain import Chain
-from phylocrf.data.errors import InputError
+from phylocrf.data import checks
 from phylocrf.data.region import Region
-from phylocrf.data.tree import Tree
-from phylocrf.io.files import FilePath, all_or_none, open_output
+from phylocrf.io.files import FilePath, all_or_none, check_outputs, open_output
 from phylocrf.io.genome import Genome
-from phylocrf.io.names import Names, Renames
-from phylocrf.io.regions import RegionSpec
 from phylocrf.io.tracks import Segment, write_bed, write_track
-from phylocrf.learning.tree_model import TreeModel, fit_tree_model
-from phylocrf.parallel import Workers
+from phylocrf.learning.tree_model import TreeModel
 from phylocrf.phylo.columns import Columns
-from phylocrf.progress import track
+from phylocrf.phylo.pruning import Pruner
+from phylocrf.progress import log, track
 from phylocrf.segmenter.tiling import Labelled, join_segments, join_touching, plan_tiles
 from phylocrf.sources import inputs
-from phylocrf.sources.alignments import Paths
 
 STATES = ("neutral", "conserved")
-_FORGOTTEN_AFTER = 100  # expected state changes; a tile's margin is this long
+_CONSERVED = STATES.index("conserved")
+_FORGOTTEN_AFTER = 100  # expected changes of state; a tile's margin is this long
+_LONGEST_MARGIN = 1_000_000
+
+
+class Transitions(NamedTuple):
+    """The chances, at each position, of leaving and of entering a conserved element."""
+
+    leave: float  # phastCons's mu
+    enter: float  # phastCons's nu
+
+
+class _Emissions(NamedTuple):
+    """One state's model, laid out for the rows of an alignment."""
+
+    pruner: Pruner
+    edge: np.ndarray
+    root: np.ndarray
+
+    @classmethod
+    def of(cls, model: TreeModel, species: Sequence[str]) -> "_Emissions":
+        """Like phastCons, this drops the leaves that the alignment lacks, and gamma rates."""
+        tree = model.tree.keep(species)
+        if len(species) == 1:
+            edge = np.ones((1, 1, 4, 4))
+        else:
+            edge = TreeModel(tree, model.rates, model.frequencies).substitution_matrices()
+        return cls(Pruner(tree, species), edge, model.frequencies[None])
+
+    def log_likelihoods(self, columns: np.ndarray) -> np.ndarray:
+        return self.pruner.log_partitions(self.edge, self.root, columns)[0]
 
 
 @dataclass(frozen=True, eq=False)
-class _Hmm:
-    models: tuple[TreeModel, TreeModel]
-    leave: float  # a conserved element, at each position
-    enter: float
+class ConservationHmm:
+    emissions: tuple[_Emissions, ...]  # for each of STATES
+    transitions: Transitions
+
+    @classmethod
+    def of(
+        cls,
+        neutral: TreeModel,
+        conserved: TreeModel,
+        transitions: Transitions,
+        species: Sequence[str],
+    ) -> "ConservationHmm":
+        """`species` gives the rows of the windows that will be labelled."""
+        if neutral.gamma > 1 or conserved.gamma > 1:
+            log.info("The model's gamma rates are not used: as in phastCons, a state has one rate")
+        emissions = (_Emissions.of(model, species) for model in (neutral, conserved))
+        return cls(tuple(emissions), transitions)
+
+    @property
+    def margin(self) -> int:
+        """How far away a column can still sway a position's posterior."""
+        return int(min(_FORGOTTEN_AFTER / sum(self.transitions), _LONGEST_MARGIN))
 
     def label(self, genome: Genome, tile: tuple[Region, Region]) -> Labelled:
-        columns = Columns.of(genome.window(tile[1]).bases)
-        emissions = np.array(
-            [model.of_columns(genome.species, columns.distinct) for model in self.models]
-        )
-        steps = np.array([[1 - self.enter, self.enter], [self.leave, 1 - self.leave]])
-        stationary = np.array([self.leave, self.enter]) / (self.leave + self.enter)
-        chain, potentials = Chain.from_hmm(stationary, steps, emissions.take(columns.index, axis=1))
+        core, with_margins = tile
+        columns = Columns.of(genome.window(with_margins).bases)
+        by_column = np.array([state.log_likelihoods(columns.distinct) for state in self.emissions])
+        leave, enter = self.transitions
+        steps = np.array([[1 - enter, enter], [leave, 1 - leave]])
+        stationary = np.array([leave, enter]) / (leave + enter)
+        chain, potentials = Chain.from_hmm(stationary, steps, by_column.take(columns.index, axis=1))
         inference = chain.infer(potentials)
-        return Labelled.crop(*tile, inference.best_path, inference.marginals.content)
+        return Labelled.crop(core, with_margins, inference.best_path, inference.marginals.content)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Conservation:
-    """Computed as it is read, so a whole genome is never in memory."""
+    """What :func:`conservation` returns.
+
+    Each method scores the genome anew as its result is read, so a whole genome is never in memory.
+    """
 
     genome: Genome
     parts: list[Region]
-    hmm: _Hmm
+    hmm: ConservationHmm
     threads: int | None
     scheduler: str | None
 
-    def _tiles(self) -> Iterator[Labelled]:
-        margin = int(min(_FORGOTTEN_AFTER / (self.hmm.leave + self.hmm.enter), 10**6))
-        tiles = plan_tiles(self.parts, margin, len(self.genome.species))
-        with inputs.open_workers(self.threads, self.scheduler, self.genome) as workers:
-            labelled = workers.map(
-                _Hmm.label, tiles, workers.share(self.hmm), workers.share(self.genome)
-            )
-            yield from track(labelled, len(tiles), "Scoring")
+    def __repr__(self) -> str:
+        bases = sum(part.length for part in self.parts)
+        target, *informants = self.genome.species
+        return f"Conservation({bases:,} bases of {target}, {len(informants)} informants)"
 
     def posteriors(self) -> Iterator[tuple[Region, np.ndarray]]:
-        """The probability that each position is conserved, a stretch at a time."""
-        return ((tile.region, tile.posteriors[1]) for tile in self._tiles())
+        """Compute the probability that each position is conserved.
+
+        :return: Stretches of the target in order, each with one probability for each base.
+        """
+        return ((tile.region, tile.posteriors[_CONSERVED]) for tile in self._tiles())
 
     def elements(self) -> Iterator[Segment]:
-        """The conserved stretches of the best path."""
+        """Find the conserved stretches of the most probable path.
+
+        :return: The elements in order, each with its `region` and its mean `probability`.
+        """
         return join_segments(self._tiles(), STATES)
 
     def write(self, path: FilePath, elements: FilePath | None = None) -> None:
-        """Write the posteriors as wig or bigWig and the elements as BED.
+        """Write the posteriors and the elements in one pass. Either both appear or neither does.
 
-        A .bed `path` gets the elements.
+        :param path: For the posteriors: bigWig if the name ends in `.bw`, and otherwise wig. A
+            name that ends in `.bed` gets the elements instead. `-` is standard output.
+        :param elements: For the elements, as BED.
+        :raises PhyloCRFError: If a file cannot be written, or both have the same name.
         """
-        if str(path).removesuffix(".gz").endswith(".bed"):
-            with open_output(path) as stream:
-                write_bed(self.elements(), stream)
-            return
-        found: list[Segment] = []
+        checks.file_path("path", path)
+        bed_paths = [] if elements is None else [checks.file_path("elements", elements)]
+        check_outputs([path, *bed_paths], [])
+        pieces: list[Segment] = []  # of elements, cut where the tiles end
 
         def posteriors() -> Iterator[tuple[Region, np.ndarray]]:
             for tile in self._tiles():
-                found.extend(join_segments([tile], STATES) if elements else ())
-                yield tile.region, tile.posteriors[1]
+                if bed_paths:
+                    pieces.extend(join_segments([tile], STATES))
+                yield tile.region, tile.posteriors[_CONSERVED]
 
-        with all_or_none(), ExitStack() as outputs:
-            bed = outputs.enter_context(open_output(elements)) if elements else None
-            write_track(posteriors(), path, self.genome.lengths)
-            if bed:
-                write_bed(join_touching(found), bed)
+        with all_or_none():
+            if str(path).removesuffix(".gz").endswith(".bed"):
+                bed_paths.append(path)
+                pieces.extend(self.elements())
+            else:
+                write_track(posteriors(), path, self.genome.lengths)
+            for bed_path in bed_paths:
+                with open_output(bed_path) as stream:
+                    write_bed(join_touching(pieces), stream)
 
-
-def conservation(
-    *,
-    alignment: Paths,
-    neutral: TreeModel | FilePath | None = None,
-    conserved: TreeModel | FilePath | None = None,
-    tree: FilePath | Tree | None = None,
-    target: str | None = None,
-    rho: float = 0.3,
-    target_coverage: float = 0.3,
-    expected_length: float = 45,
-    transitions: tuple[float, float] | None = None,
-    regions: RegionSpec = None,
-    rename: Renames = None,
-    threads: int | None = None,
-    scheduler: str | None = None,
-) -> Conservation:
-    """Without `neutral`, a GTR model is fitted on `tree`. Without `conserved`, it is `neutral`
-    with its branches scaled by `rho`. `transitions` (mu, nu) overrides coverage and length."""
-    names = Names.load(rename)
-    if (neutral is None) == (tree is None):
-        raise InputError("give either a neutral model (.mod) or a tree to fit one on")
-    if not (0 < target_coverage < 1 and expected_length > 1 and rho > 0):
-        raise InputError(
-            "the coverage must lie between 0 and 1, the length exceed 1, and rho be positive"
-        )
-    leave, enter = transitions or (
-        1 / expected_length,
-        target_coverage / (1 - target_coverage) / expected_length,
-    )
-    if not (0 < leave < 1 and 0 < enter < 1):
-        raise InputError("the transition probabilities must lie between 0 and 1")
-    model = TreeModel.load(neutral, rename) if neutral else None
-    given = model.tree if model else tree or ""
-    tree, genome, parts = inputs.open_on_tree(alignment, given, target, regions, names, threads)
-    if model is None:
-        with Workers(threads) as workers:
-            model = fit_tree_model(genome, parts, tree, "gtr", 1, workers)
-    slow = TreeModel.load(conserved, rename) if conserved else model.scaled(rho)
-    if slow.tree.leaves.keys() != model.tree.leaves.keys():
-        raise InputError("the conserved and the neutral model have different species")
-    return Conservation(genome, parts, _Hmm((model, slow), leave, enter), threads, scheduler)
+    def _tiles(self) -> Iterator[Labelled]:
+        tiles = plan_tiles(self.parts, self.hmm.margin, len(self.genome.species))
+        with inputs.open_workers(self.threads, self.scheduler, self.genome) as workers:
+            hmm = workers.share(self.hmm)
+            genome = workers.share(self.genome)
+            labelled = workers.map(ConservationHmm.label, tiles, hmm, genome)
+            yield from track(labelled, len(tiles), "Scoring")

@@ -1,38 +1,129 @@
-"""Counting the distinct columns of a genome's alignment."""
+"""Counting the distinct columns of an alignment."""
 
+import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from phylocrf.data.alphabet import UNKNOWN, encode
+from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.region import Region, batch_regions
+from phylocrf.data.tree import Tree
+from phylocrf.io.fasta import parse_fasta
+from phylocrf.io.files import FilePath, open_input, open_text
 from phylocrf.io.genome import Genome
+from phylocrf.io.names import Names
 from phylocrf.parallel import Workers
-from phylocrf.phylo.columns import Columns, pool_columns
+from phylocrf.phylo.columns import ColumnCounts, pool_columns
+from phylocrf.progress import log
 
-_TILE = 20_000
+_SAMPLE_TILE = 20_000  # bases
 _SAMPLED_CELLS = 10_000_000
+_BATCH_CELLS = 4_000_000
+_UNPOOLED_COLUMNS = 1_000_000
 
 
-def sample_columns(genome: Genome, parts: Sequence[Region]) -> tuple[np.ndarray, np.ndarray]:
-    batches = batch_regions((tile for part in parts for tile in part.tiles(_TILE)), _TILE)
-    wanted = max(_SAMPLED_CELLS // (_TILE * len(genome.species)), 1)
-    return count_columns(genome, batches[:: -(-len(batches) // wanted)], Workers(1))
+class SpeciesColumns(NamedTuple):
+    species: tuple[str, ...]  # the rows
+    counted: ColumnCounts
 
 
-def count_columns(
-    genome: Genome, batches: Iterable[Sequence[Region]], workers: Workers
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct columns, and how often each occurs, as a (1, columns) array."""
-    columns, counts, pooled = [], [], 0
-    for distinct, seen in workers.map(_count_batch, batches, genome):
-        columns.append(distinct)
-        counts.append(seen)
-        if sum(own.size for own in counts) > 4 * pooled + 10**6:
-            distinct, seen = pool_columns(columns, counts)
-            columns, counts, pooled = [distinct], [seen], seen.size
-    return pool_columns(columns, counts)
+def sample_columns(genome: Genome, parts: Sequence[Region]) -> ColumnCounts:
+    """Count the columns of evenly spaced stretches."""
+    batches = _batches(parts, _SAMPLE_TILE)
+    wanted = max(_SAMPLED_CELLS // (_SAMPLE_TILE * len(genome.species)), 1)
+    step = math.ceil(len(batches) / wanted)
+    return _pool(_count_batch(genome, batch) for batch in batches[::step])
 
 
-def _count_batch(genome: Genome, batch: Sequence[Region]) -> tuple[np.ndarray, np.ndarray]:
-    columns = Columns.of(genome.joined_window(batch).bases)
-    return columns.distinct, columns.counts[None]
+def count_columns(genome: Genome, parts: Sequence[Region], workers: Workers) -> ColumnCounts:
+    """Count every column that has a base of the target."""
+    batches = _batches(parts, _BATCH_CELLS // len(genome.species))
+    return _pool(workers.map(_count_batch, batches, genome))
+
+
+def is_fasta_file(path: FilePath) -> bool:
+    """A pipe does not count, since looking into it would use it up."""
+    if not Path(path).is_file():
+        return False
+    with open_input(path) as stream:
+        return stream.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">")
+
+
+def count_fasta_columns(paths: Sequence[FilePath], tree: Tree, names: Names) -> SpeciesColumns:
+    """Count every column of aligned FASTA files, whichever rows have gaps in it."""
+    leaves = tuple(tree.leaves)
+    ignored: dict[str, None] = {}  # a set that keeps its order
+    counted = _pool(
+        ColumnCounts.of(_read_aligned_rows(path, leaves, names, ignored)) for path in paths
+    )
+    has_bases = (counted.columns < UNKNOWN).any(axis=1)
+    species = tuple(name for name, found in zip(leaves, has_bases, strict=True) if found)
+    if len(species) < 2 and ignored:
+        raise InputError(
+            f"fewer than two of the tree's species ({some_of(leaves)}) are in the alignment,"
+            f" whose other rows are {some_of(ignored)} (--rename maps names)",
+            paths[0],
+        )
+    log.info("Alignment: %s columns of %d species", f"{counted.counts.sum():,.0f}", len(species))
+    if ignored:
+        log.info("Not in the tree, so ignored: %s", some_of(ignored))
+    if absent := [name for name in leaves if name not in species]:
+        log.info("In the tree but not in the alignment: %s", some_of(absent))
+    return SpeciesColumns(species, ColumnCounts(counted.columns[has_bases], counted.counts))
+
+
+def _read_aligned_rows(
+    path: FilePath, leaves: Sequence[str], names: Names, ignored: dict[str, None]
+) -> np.ndarray:
+    """(leaves, columns) codes. The names of the other records are added to `ignored`."""
+    records: list[tuple[str, bytearray]] = []
+    with open_text(path) as stream:
+        for title, letters in parse_fasta(stream, path):
+            if letters is None:
+                records.append((title, bytearray()))
+            else:
+                records[-1][1].extend(letters)
+    row_of = {name: row for row, name in enumerate(leaves)}
+    width = len(records[0][1])
+    codes = np.full((len(leaves), width), UNKNOWN, np.uint8)
+    seen = set()
+    for title, row in records:
+        species, _ = names.split(title, row_of)
+        if len(row) != width:
+            raise InputError(f"FASTA is not aligned: {title} differs in length from the rest", path)
+        if any(letter in row for letter in b"ELPelp"):
+            raise InputError(f"sequence {title} is protein, not DNA", path)
+        if species in seen:
+            raise InputError(f"there are two rows of {species}; keep one, or give --target", path)
+        if species in row_of:
+            seen.add(species)
+            codes[row_of[species]] = encode(bytes(row))
+        else:
+            ignored[title] = None
+    return codes
+
+
+def _batches(parts: Sequence[Region], size: int) -> list[list[Region]]:
+    return batch_regions((tile for part in parts for tile in part.tiles(size)), size)
+
+
+def _count_batch(genome: Genome, batch: Sequence[Region]) -> ColumnCounts:
+    return ColumnCounts.of(genome.joined_window(batch).bases)
+
+
+def _pool(parts: Iterable[ColumnCounts]) -> ColumnCounts:
+    """Pool now and then, so that memory grows with the distinct columns and time with the input."""
+    waiting: list[ColumnCounts] = []
+    waiting_columns = 0
+    pooled_columns = 0
+    for part in parts:
+        waiting.append(part)
+        waiting_columns += part.counts.size
+        if waiting_columns > 3 * pooled_columns + _UNPOOLED_COLUMNS:
+            waiting = [pool_columns(waiting)]
+            waiting_columns = 0
+            pooled_columns = waiting[0].counts.size
+    return pool_columns(waiting)

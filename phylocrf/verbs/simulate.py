@@ -23,6 +23,7 @@ from phylocrf.io.maf import writer as maf_writer
 from phylocrf.io.names import Names
 from phylocrf.io.newick import format_tree
 from phylocrf.io.tracks import Segment, write_bed
+from phylocrf.learning.branch_lengths import in_substitutions
 from phylocrf.progress import track
 from phylocrf.segmenter.labels import LabelModel
 from phylocrf.simulation.synthesis import Drawn, Synthesiser
@@ -81,6 +82,7 @@ def simulate(
     given = [path for path in (model, tree) if isinstance(path, str | os.PathLike)]
     model, random = load_model(model), np.random.default_rng(seed)
     tree = inputs.open_tree(tree or model.tree, target, Names())
+    tree = tree if tree is model.tree else in_substitutions(tree, like=model.tree)
     target = target or (model.target if model.target in tree.leaves else next(iter(tree.leaves)))
     species = tree.species(target)
     if np.isnan(tree.lengths).any() or (len(species) > 1 and not len(model.portrait.speeds)):

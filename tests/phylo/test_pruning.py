@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from phylocrf.phylo.codon_pruning import prune_codons
 from scipy.linalg import expm
 
 from phylocrf import TreePotentials, parse_tree
 from phylocrf.phylo import pruning
-from phylocrf.phylo.codon_pruning import prune_codons
 from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.substitution import RateMatrix
 from tests.helpers import differences

@@ -1,0 +1,67 @@
+"""Fitting branch lengths and a substitution model to an alignment."""
+
+from phylocrf.data import checks
+from phylocrf.data.tree import Tree
+from phylocrf.io.files import FilePath
+from phylocrf.io.names import Names, Renames
+from phylocrf.io.regions import RegionSpec
+from phylocrf.learning.tree_model import TreeModel, fit_tree_model
+from phylocrf.parallel import Workers
+from phylocrf.phylo.potentials import MOST_CATEGORIES
+from phylocrf.phylo.substitution import FAMILIES
+from phylocrf.sources import inputs
+from phylocrf.sources.alignments import Paths, as_paths
+from phylocrf.sources.columns import count_columns, count_fasta_columns, is_fasta_file
+
+
+def fit_tree(
+    *,
+    alignment: Paths,
+    tree: FilePath | Tree,
+    target: str | None = None,
+    substitution: str = "gtr",
+    gamma: int = 1,
+    regions: RegionSpec = None,
+    rename: Renames = None,
+    threads: int | None = None,
+) -> TreeModel:
+    """Fit branch lengths and rates to an alignment by maximum likelihood, on a fixed topology::
+
+        model = phylocrf.fit_tree(alignment="all.maf.gz", tree="topology.nwk", gamma=4)
+        model.save("neutral.mod")
+
+    :param alignment: One or more MAF or aligned FASTA files, or a packed store.
+    :param tree: The topology, as a file or a :class:`Tree`. Any lengths that it has are not used.
+        Leaves that the alignment lacks are dropped.
+    :param target: Use only the columns in which this genome has a base. By default it is the
+        alignment's first row, but aligned FASTA with no `regions` then gives every column.
+    :param substitution: The family of the rates: "jc69", "k80", "hky85" or "gtr".
+    :param gamma: How many categories of gamma-distributed rates, from 1 to 16.
+    :param regions: The parts of the target to use, such as "chr1,chr2:1000-5000" or a BED file.
+    :param rename: New names for species and sequences: a dict, or a file of old and new names.
+    :param threads: How many threads read the alignment; by default one for each core.
+    :return: The model, with its lengths in substitutions per site.
+    :raises InputError: If an argument or a file cannot be used, or if fewer than two of the tree's
+        species are in the alignment.
+    """
+    if isinstance(substitution, str):
+        substitution = substitution.lower()
+    checks.choice("substitution", substitution, FAMILIES)
+    gamma = checks.whole_number("gamma", gamma, 1, MOST_CATEGORIES)
+    names = Names.load(rename)
+    paths = as_paths(alignment)
+    if uses_every_column(paths, target, regions):
+        tree = inputs.open_tree(tree, None, names)
+        species, counted = count_fasta_columns(paths, tree, names)
+    else:
+        tree, genome, parts = inputs.open_on_tree(paths, tree, target, regions, names, threads)
+        species = genome.species
+        with Workers(threads) as workers:
+            counted = count_columns(genome, parts, workers)
+    return fit_tree_model(tree, species, counted, substitution, gamma)
+
+
+def uses_every_column(paths: list[FilePath], target: str | None, regions: RegionSpec) -> bool:
+    """Aligned FASTA has no reference row. To make one of the first would drop the columns where it
+    has a gap, which are the fast ones, and so shorten every branch."""
+    return target is None and regions is None and bool(paths) and all(map(is_fasta_file, paths))
