@@ -28,7 +28,6 @@ import phylocrf
 from phylocrf.io.evidence import read_evidence
 from phylocrf.io.newick import format_tree
 from phylocrf.jit import kernel
-from phylocrf.phylo import pruning
 
 PREDICT = *PHYLOCRF, "predict", "--quiet", "--model", "zymoseptoria"
 EXAMPLE = "--alignment", ROOT / "alignments/chr_10.maf.gz"
@@ -229,9 +228,9 @@ def likelihoods(data):
         ours.save(tree)
         measure("phyloFit", "--init-model", mod, "--lnl", "-o", out, columns)
         same = [phylocrf.TreeModel.load(out.with_suffix(".mod")).log_likelihood]
-        rates = (ours.mod.rates / ours.mod.frequencies)[np.triu_indices(4, 1)]
+        rates = (ours.rates / ours.frequencies)[np.triu_indices(4, 1)]
         fixed = "GTR{{{}}}+F{{{}}}".format(
-            *(",".join(map(str, own)) for own in (rates[:5] / rates[5], ours.mod.frequencies))
+            *(",".join(map(str, own)) for own in (rates[:5] / rates[5], ours.frequencies))
         )
         same.append(iqtree(data, columns, tree, "-m", fixed, "-blfix", "-blmin", "1e-10")[1])
         tree.write_text(
@@ -283,13 +282,9 @@ def deep_pruning(data):
         1000 * (whole - reading),
         "ms; PHAST, less its reading,",
     )
-    plan, edge = (
-        pruning.Plan.of(model.tree, window.species),
-        np.full((1, len(model.tree), 4, 4), 0.25),
-    )
-    seconds = cpu_seconds(
-        lambda: pruning.log_partitions(plan, edge, edge[:, 0, 0], window.bases), 5
-    )
+    pruner = phylocrf.Pruner(model.tree, window.species)
+    edge = np.full((1, len(model.tree), 4, 4), 0.25)
+    seconds = cpu_seconds(lambda: pruner.log_partitions(edge, edge[:, 0, 0], window.bases), 5)
     plain = cpu_seconds(
         lambda: yardstick(edge[0, 0], np.ones((4, 512)), np.ones((4, 512)), 200_000), 3
     )

@@ -12,16 +12,16 @@ if __name__ == "__main__":
         from phylocrf.data import alphabet, candidates
         from phylocrf.io.maf import blocks as maf_blocks
         from phylocrf.io.maf import rows as maf_rows
-        from phylocrf.phylo import clades, columns, pruning
+        from phylocrf.phylo import columns, consensus, pruning_kernels
 
         example = ROOT / "alignments/chr_10.maf.gz"
         phylocrf.predict("zymoseptoria", alignment=example)
         phylocrf.fit_tree(alignment=example, tree=ROOT / "trees/zymoseptoria.nwk")
         for kernel in (
-            pruning._ascend,
-            pruning._split_edge,
+            pruning_kernels._send,
+            pruning_kernels._split,
             columns._digests,
-            clades._vote_bases,
+            consensus._vote_bases,
             maf_blocks._encode_row,
             maf_rows._count_symbols,
             alphabet._number_kmers,

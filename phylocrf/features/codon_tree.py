@@ -108,7 +108,7 @@ class CodonTree(Feature):
 
     @cached_property
     def _neutral_branches(self) -> np.ndarray:
-        """(nodes, 4) the chance of one given codon that is 0 to 3 bases away, by Jukes and Cantor."""
+        """(nodes, 4) Jukes and Cantor's chance of a given codon that is 0 to 3 bases away."""
         lengths = np.maximum(self.setting.tree.lengths, 1e-4)[:, None]
         changed = -np.expm1(-4 / 3 * lengths) / 4
         changes = np.arange(4)

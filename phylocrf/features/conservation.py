@@ -11,17 +11,25 @@ from phylocrf.features.tables import Part, SiteTable, WindowTable, combine, digi
 from phylocrf.features.view import View
 from phylocrf.jit import lean_kernel
 
-ABSENT, KEPT, CHANGED, DELETED = STATES = range(4)
+# What a clade has in the place of a base or a signal of the target.
+ABSENT = 0  # not aligned, or unknown
+KEPT = 1
+CHANGED = 2
+DELETED = 3
+FATES = 4
 
 
 def signal_states(view: View, flags: np.ndarray) -> np.ndarray:
-    """(clades, sites) what became of each candidate's consensus."""
+    """(clades, sites) the fate of each candidate's signal. `flags` marks each clade's signals."""
     sites = view.candidates
-    inside = sites.position - ((sites.kind == STOP) | (sites.kind == ACCEPTOR))
-    base = view.clades.bases[1:].take(inside, axis=1)
-    kept = flags.take(sites.position, axis=1) >> sites.kind & 1
-    states = np.where(base < UNKNOWN, CHANGED - kept, (base == GAP) * np.uint8(DELETED))
-    return states * (sites.kind < len(SIGNALS))
+    lies_before_site = (sites.kind == STOP) | (sites.kind == ACCEPTOR)
+    signal_base = view.clades.bases[1:].take(sites.position - lies_before_site, axis=1)
+    has_signal = flags.take(sites.position, axis=1) >> sites.kind & 1
+    if_aligned = CHANGED - has_signal  # KEPT, where it has one
+    if_not_aligned = (signal_base == GAP) * np.uint8(DELETED)
+    fates = np.where(signal_base < UNKNOWN, if_aligned, if_not_aligned)
+    is_signal = sites.kind < len(SIGNALS)
+    return fates * is_signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +41,19 @@ class SignalSurvival(SiteTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, len(STATES) ** len(self.setting.groups), KINDS
+        return 1, FATES ** len(self.setting.groups), KINDS
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         _, code, kind = axes
-        states = digits(code, len(STATES), len(self.setting.groups))
-        parts = {f"clade{n}": Part(0.5, (kind, state - 1)) for n, state in enumerate(states)}
+        fates = digits(code, FATES, len(self.setting.groups))
+        # Counting from -1 leaves ABSENT without a weight.
+        parts = {f"clade{clade}": Part(0.5, (kind, fate - 1)) for clade, fate in enumerate(fates)}
         return parts | {"jointly": Part(0.2, (kind, code - 1))}
 
     def prepare(self, view: View) -> np.ndarray:
         assert self.setting.layout.code
-        states = signal_states(view, view.clade_signals(self.setting.layout.code))
-        return (combine(states, len(STATES)) * KINDS + view.candidates.kind)[None]
+        fates = signal_states(view, view.clade_signals(self.setting.layout.code))
+        return (combine(fates, FATES) * KINDS + view.candidates.kind)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,29 +67,35 @@ class SignalConservation(WindowTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, len(self.rows[0]), len(STATES) ** len(self.setting.groups)
+        return 1, len(self.rows[0]), FATES ** len(self.setting.groups)
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         signal, offset = self.rows
-        states = digits(axes[2], len(STATES), len(self.setting.groups))
+        _, _, code = axes
+        fates = digits(code, FATES, len(self.setting.groups))
         place = offset - offset.min()
         pooled = offset // self.pool - offset.min() // self.pool
         parts = {
-            f"clade{n}": Part(0.03, (signal, pooled, state - 1)) for n, state in enumerate(states)
+            f"clade{clade}": Part(0.03, (signal, pooled, fate - 1))
+            for clade, fate in enumerate(fates)
         }
-        changes = sum(state >= CHANGED for state in states)
+        changes = sum(fate >= CHANGED for fate in fates)
         return parts | {"changes": Part(0.1, (signal, place, np.minimum(changes, 2) - 1))}
 
     def tracks(self, view: View) -> np.ndarray:
         bases = view.clades.bases
         codes = np.zeros((1, len(view)), np.uint16)
         for row in bases[1:]:
-            _append_states(bases[0], row, codes[0])
+            _append_fates(bases[0], row, codes[0])
         return codes
 
 
 @lean_kernel
-def _append_states(target: np.ndarray, row: np.ndarray, codes: np.ndarray) -> None:
-    for at in range(len(codes)):
-        state = KEPT if row[at] == target[at] else CHANGED
-        codes[at] = 4 * codes[at] + (state if row[at] < UNKNOWN else DELETED * (row[at] == GAP))
+def _append_fates(target: np.ndarray, row: np.ndarray, codes: np.ndarray) -> None:
+    """Add a digit to each position's code: the fate of the target's base in `row`."""
+    for position in range(len(codes)):
+        base = row[position]
+        if_aligned = KEPT if base == target[position] else CHANGED
+        if_not_aligned = DELETED if base == GAP else ABSENT
+        fate = if_aligned if base < UNKNOWN else if_not_aligned
+        codes[position] = FATES * codes[position] + fate

@@ -12,8 +12,8 @@ from phylocrf.data.evidence import INTRON, Evidence
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.window import Window
 from phylocrf.jit import lean_kernel
-from phylocrf.phylo.clades import consensus
 from phylocrf.phylo.columns import Columns
+from phylocrf.phylo.consensus import consensus
 
 _STRETCH = 64
 

@@ -1,6 +1,7 @@
 """Evolving a sequence outward from one leaf. Under a reversible model the root does not matter."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,12 @@ from phylocrf.data.tree import Tree
 Selection = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
 
-def outward_edges(tree: Tree, leaf: str) -> Iterator[tuple[int, int, int]]:
-    """Each branch as the node nearer to the leaf, the farther one, and the lower of the two."""
-    lineage = tree.path_to_root(tree.leaves[leaf])
-    yield from ((node, int(tree.parent[node]), node) for node in lineage[:-1])
-    for node in sorted(set(range(len(tree))) - set(lineage), reverse=True):
-        yield int(tree.parent[node]), node, node
+class _Step(NamedTuple):
+    """A branch, crossed away from the leaf."""
+
+    source: int
+    destination: int
+    branch: int  # whichever of the two is the child
 
 
 def evolve(
@@ -31,21 +32,35 @@ def evolve(
 
     `transitions` is (labels, nodes, 4, 4): the substitution matrix of the branch above each node.
     """
-    sequences, context = {tree.leaves[target]: bases}, 4 * labels.astype(np.intp)
+    sequences = {tree.leaf(target): bases}
+    first_row = 4 * labels.astype(np.intp)
     thresholds = transitions.cumsum(axis=-1)[..., :3].astype(np.float32)
-    for near, far, branch in outward_edges(tree, target):
-        dice, row = random.random(len(bases), np.float32), context + sequences[near]
+    for step in _outward_steps(tree, target):
+        source = sequences[step.source]
+        dice = random.random(len(bases), np.float32)
+        row = first_row + source
+        # The new base is the number of its row's thresholds that the die reaches.
         mutated = np.zeros(len(bases), np.uint8)
-        for column in thresholds[:, branch].reshape(-1, 3).T:
-            mutated += dice >= column.take(row)
-        sequences[far] = select(sequences[near], mutated, random) if select else mutated
+        for threshold in thresholds[:, step.branch].reshape(-1, 3).T:
+            mutated += dice >= threshold.take(row)
+        sequences[step.destination] = select(source, mutated, random) if select else mutated
     return np.array([sequences[tree.leaves[name]] for name in tree.species(target)])
 
 
 def sides(tree: Tree, target: str) -> np.ndarray:
     """(nodes, species) whether each species lies below each node."""
     below = np.zeros((len(tree), len(tree.leaves)), bool)
-    below[[tree.leaves[name] for name in tree.species(target)], range(len(tree.leaves))] = True
+    for row, name in enumerate(tree.species(target)):
+        below[tree.leaves[name], row] = True
     for node, parent in enumerate(tree.parent[:-1]):
         below[parent] |= below[node]
     return below
+
+
+def _outward_steps(tree: Tree, leaf: str) -> Iterator[_Step]:
+    """Up the leaf's lineage to the root, and then down every other branch."""
+    lineage = tree.path_to_root(tree.leaf(leaf))
+    for node in lineage[:-1]:
+        yield _Step(source=node, destination=int(tree.parent[node]), branch=node)
+    for node in sorted(set(range(len(tree))) - set(lineage), reverse=True):
+        yield _Step(source=int(tree.parent[node]), destination=node, branch=node)

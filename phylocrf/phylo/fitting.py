@@ -94,7 +94,7 @@ def fit_labels(model: TreePotentials, columns: np.ndarray, counts: np.ndarray) -
 
 
 def _fill_unseen_labels(weights: Weights, counts: np.ndarray) -> Weights:
-    """Give the labels with no columns the mean of the others, so that the tree is neutral on them."""
+    """Give a label with no columns the mean of the others, so that the tree is neutral on it."""
     label_counts = counts.sum(axis=1)
     filled = {name: array.copy() for name, array in weights.items()}
     for array in filled.values():

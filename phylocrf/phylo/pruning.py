@@ -216,7 +216,7 @@ def _logs(partitions: Partitions) -> np.ndarray:
 
 
 def _edges_between_rescalings(edge: np.ndarray) -> int:
-    """The farther the potentials are from 1, the sooner their products leave the range of floats."""
+    """The farther the potentials are from 1, the sooner their products overflow or vanish."""
     smallest = edge.min(initial=0.1) or edge.min(where=edge > 0, initial=0.1)
     decades = max(-np.log10(smallest), np.log10(edge.max(initial=1) * edge.shape[-1]))
     return int(min(max(_DECADES_BETWEEN_RESCALINGS // decades, 1), _MOST_EDGES_BETWEEN_RESCALINGS))

@@ -113,7 +113,7 @@ def differentiate(task: Task, weights: np.ndarray, derivatives: Derivatives) -> 
 
 @lean_kernel
 def _ascend(task: Task, model: int, start: int) -> None:
-    """partial[parent, i] = product over its children of  sum_j edge[child, i, j] partial[child, j]"""
+    """partial[parent, i] = product over children of sum_j edge[child, i, j] partial[child, j]"""
     traversal = task.traversal
     workspace = task.workspace
     end = min(start + BLOCK, task.characters.codes.shape[1])

@@ -1,18 +1,14 @@
-from collections import Counter
-
 import numpy as np
 
 from phylocrf import TreePotentials, Window, parse_tree
-from phylocrf.data.alphabet import GAP, UNALIGNED, UNKNOWN
 from phylocrf.data.layout import Layout
 from phylocrf.features.base import Sample, Setting, Truth
 from phylocrf.features.phylogeny import Phylogeny
 from phylocrf.features.view import View
 from phylocrf.learning.scorer import Scorer
-from phylocrf.phylo.clades import consensus, group_informants
 from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.evolution import evolve
-from phylocrf.phylo.fitting import fit_potentials
+from phylocrf.phylo.fitting import fit_labels, fit_potentials
 from phylocrf.phylo.joining import join_neighbours
 from phylocrf.phylo.substitution import RateMatrix
 
@@ -34,9 +30,7 @@ def test_a_million_columns_per_label_recover_each_labels_branch_lengths():
     counts = np.array(
         [np.bincount(columns.index[labels == n], minlength=len(columns.counts)) for n in range(3)]
     )
-    model = TreePotentials(
-        tree.with_lengths(np.full(len(tree), np.nan)), tree.species("a"), labels=3
-    )
+    model = TreePotentials(tree.without_lengths(), tree.species("a"), labels=3)
     weights, _ = fit_potentials(model, columns.distinct, counts)
     np.testing.assert_allclose(model.branch_lengths(weights)[:, :-1], lengths[:, :-1], rtol=0.1)
     np.testing.assert_allclose(model.rate_matrix(weights, 1).rates, MATRIX.rates, rtol=0.1)
@@ -50,12 +44,12 @@ def test_the_tree_classifies_coding_sequence_better_than_independent_informants(
     bases = draw(tree, "target", np.outer([1, 0.6, 0.4, 1.4], tree.lengths), labels)
     rows = dict(zip(tree.species("target"), bases, strict=True))
 
-    def log_odds(own_tree):
+    def log_odds(subtree):
         """Fit on the first half of the stretches, and score them all."""
-        setting = Setting(Layout(("other", "first", "second", "third"), 1), own_tree, "target")
-        own = np.array([rows[name] for name in setting.species])
+        setting = Setting(Layout(("other", "first", "second", "third"), 1), subtree, "target")
+        bases = np.array([rows[name] for name in setting.species])
         scorer = Scorer(setting, {"tree": Phylogeny(setting)})
-        prepared = scorer.prepare([View(Window(setting.species, own, own * 0, labels < 0))])
+        prepared = scorer.prepare([View(Window(setting.species, bases, bases * 0, labels < 0))])
         truth = Truth(np.where(np.arange(len(labels)) < len(labels) // 2, labels, -1), None)
         weights = scorer.features["tree"].count(Sample([(prepared.inputs[0]["tree"], truth)], None))
         content = scorer.potentials(
@@ -90,21 +84,40 @@ def test_neighbour_joining_finds_the_splits():
     assert nearest == {"a": "b", "c": "d", "e": "f"}
 
 
-def test_clades_branch_off_the_targets_lineage():
-    tree = parse_tree("(((t:.01,u:.01,v:.012):.1,(w:.01,x:.02):.1):.2,y:.3);")
-    assert group_informants(tree, "t", 3) == [["u", "v"], ["w", "x"], ["y"]]
+def counts_by_label(columns, labels, count):
+    width = columns.distinct.shape[1]
+    counts = np.bincount(labels * width + columns.index, minlength=count * width)
+    return counts.reshape(count, width)
 
 
-def test_the_consensus_equals_a_plain_vote():
-    random, species = np.random.default_rng(0), tuple("tabcd")
-    bases = random.integers(7, size=(5, 5000)).astype(np.uint8)
-    aligned = (bases != UNALIGNED) & np.roll(bases != UNALIGNED, -1, axis=1)
-    insertions = (random.integers(4, size=bases.shape) * aligned).astype(np.uint8)
-    found = consensus(Window(species, bases, insertions, bases[0] > 9), [list("bacd")])
-    for at in range(4999):
-        votes = Counter(code for code in bases[[2, 1, 3, 4], at] if code < UNKNOWN or code == GAP)
-        assert found.bases[1, at] == (votes.most_common(1)[0][0] if votes else UNALIGNED)
-        sizes = [size for size in insertions[1:, at] if size]
-        assert found.insertions[1, at] == (
-            min(sizes) if 2 * len(sizes) > aligned[1:, at].sum() else 0
-        )
+def test_on_a_large_tree_a_rare_label_is_not_penalised_for_being_rare():
+    """All labels evolve alike, so on new columns none may be less likely than another."""
+    ladder = "(" * 150 + "t:0.01" + "".join(f",s{n}:0.4):0.002" for n in range(150))
+    tree = parse_tree(ladder)
+    bases = draw(tree, "t", [tree.lengths], np.zeros(4000, int))
+    seen = Columns.of(bases[:, :3000])
+    labels = (np.arange(3000) % 10 == 0).astype(int)  # Label 2 never occurs.
+    model = TreePotentials(tree, tree.species("t"), labels=3)
+    weights = fit_labels(model, seen.distinct, counts_by_label(seen, labels, 3))
+    common, rare, unseen = model.log_partitions(model.expand(weights), bases[:, 3000:]).mean(axis=1)
+    # With lengths of its own, the rare label loses about 0.25 on each column.
+    assert abs(rare - common) < 0.04
+    assert abs(unseen - common) < 0.01
+
+
+def test_labels_keep_lengths_of_their_own_where_the_columns_show_them():
+    tree = parse_tree("(a:.1,b:.1,c:.1);")
+    lengths = np.array([[0.1, 0.1, 0.1, 0], [0.02, 0.3, 0.1, 0]])
+    labels = (np.arange(200_000) % 10 == 0).astype(int)
+    columns = Columns.of(draw(tree, "a", lengths, labels))
+    model = TreePotentials(tree, tree.species("a"), labels=2)
+    weights = fit_labels(model, columns.distinct, counts_by_label(columns, labels, 2))
+    np.testing.assert_allclose(model.branch_lengths(weights)[:, :3], lengths[:, :3], rtol=0.15)
+
+
+def test_a_character_of_two_states_has_its_length_recovered():
+    """With equal rates, two leaves at a distance t differ with the chance (1 - exp(-2t)) / 2."""
+    model = TreePotentials(parse_tree("(a,b);"), ("a", "b"), substitution="jc69", states=2)
+    fit = fit_potentials(model, np.array([[0, 0], [0, 1]], np.uint8), np.array([[800, 200]]))
+    distance = model.branch_lengths(fit.weights)[0, :2].sum()
+    np.testing.assert_allclose(distance, -np.log(1 - 2 * 0.2) / 2, rtol=1e-5)

@@ -4,162 +4,147 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phylocrf.phylo.codon_pruning import prune_codons
-from scipy.linalg import expm
+from scipy.special import logsumexp
 
-from phylocrf import TreePotentials, parse_tree
-from phylocrf.phylo import pruning
-from phylocrf.phylo.columns import Columns
-from phylocrf.phylo.substitution import RateMatrix
+from phylocrf import Pruner, parse_tree
 from tests.helpers import differences
 
 TREES = [
-    "(a:.1,b:.3);",
-    "((a:.1,b:.2):.1,c:.3,d:.05);",
-    "((a:.2,b:.1,c:.4):.2,((d:.1):.1,e:.3):.1);",
+    "a;",
+    "(a,b);",
+    "((a,b),c,d);",
+    "((a,b,c),((d),e));",
 ]
 
 
-def every_history(tree, species, column, states, weight):
+def every_history(tree, species, edge, root, column):
     """The weight of each assignment of states to the nodes that agrees with the leaves."""
+    states = range(len(root))
     seen = dict(zip((tree.leaves[name] for name in species), column, strict=True))
     choices = [[seen[node]] if seen.get(node) in states else states for node in range(len(tree))]
-    return {history: weight(history) for history in product(*choices)}
+    weights = {}
+    for history in product(*choices):
+        branches = enumerate(tree.parent[:-1])
+        factors = [edge[node, history[parent], history[node]] for node, parent in branches]
+        weights[history] = root[history[-1]] * np.prod(factors)
+    return weights
 
 
-@given(st.sampled_from(TREES), st.integers(0, 10**6))
-def test_pruning_equals_a_sum_over_all_ancestral_states(text, seed):
-    random, tree = np.random.default_rng(seed), parse_tree(text)
-    species = random.permutation(list(tree.leaves)).tolist()
-    edge, root = random.lognormal(size=(len(tree), 4, 4)), random.lognormal(size=4)
-    columns, plan = (
-        random.integers(6, size=(len(species), 3)).astype(np.uint8),
-        pruning.Plan.of(tree, species),
-    )
+def plain_pruning(tree, species, edge, root, column, shown_states=None):
+    """log Z of one column, by recursion on logarithms."""
+    states = list(range(len(root)))
+    if shown_states:
+        states = list(dict.fromkeys(code for code in column if code in states))[:shown_states]
+    seen = dict(zip((tree.leaves[name] for name in species), column, strict=True))
 
-    def weight(history):
-        return root[history[-1]] * np.prod(
-            [edge[n, history[p], history[n]] for n, p in enumerate(tree.parent[:-1])]
-        )
-
-    logs = pruning.log_partitions(plan, edge[None], root[None], columns)[0]
-    posteriors = pruning.ancestor_posteriors(plan, edge, root, columns)
-    for at, column in enumerate(columns.T):
-        histories = every_history(tree, species, column, range(4), weight)
-        assert logs[at] == pytest.approx(np.log(sum(histories.values())))
-        expected = [
-            np.bincount(node, list(histories.values()), 4) for node in np.transpose(list(histories))
+    def partial(node):
+        """None for a subtree that is left out."""
+        if seen.get(node) in states:
+            return np.where(np.equal(states, seen[node]), 0, -np.inf)
+        messages = [
+            logsumexp(np.log(edge[child][np.ix_(states, states)]) + below, axis=1)
+            for child in tree.children[node]
+            if (below := partial(child)) is not None
         ]
-        np.testing.assert_allclose(
-            posteriors[:, :, at], np.array(expected) / np.exp(logs[at]), atol=1e-12
-        )
+        return None if shown_states and not messages else sum(messages, np.zeros(len(states)))
+
+    top = partial(len(tree) - 1)
+    return 0 if top is None else logsumexp(np.log(root[states]) + top)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"substitution": "jc69", "lengths": "shared"},
-        {"substitution": "k80", "lengths": "scaled"},
-        {"substitution": "hky85", "categories": 3},
-        {"substitution": "gtr"},
-        {"edges": "weighted", "categories": 2},
-        {"edges": "free", "categories": 2},
-    ],
-)
-@pytest.mark.parametrize("spread", [0, 0.3])  # At 0 the eigenvalues are equal.
-def test_gradients_equal_differences(options, spread):
-    random, tree = np.random.default_rng(0), parse_tree(TREES[2])
-    model = TreePotentials(tree, tuple("cabed"), labels=2, **options)
-    weights = {
-        name: start + random.normal(0, spread, start.shape)
-        for name, start in model.initial().items()
-    }
-    columns, shares = (
-        random.integers(5, size=(5, 300)).astype(np.uint8),
-        random.normal(size=(2, 300)),
-    )
-    gradient = model.contract(weights, model.gradient(model.expand(weights), columns, shares)[1])
-    for name, array in weights.items():
-        slopes = differences(
-            lambda: np.sum(shares * model.log_partitions(model.expand(weights), columns)), array
-        )
-        np.testing.assert_allclose(gradient[name], slopes, atol=1e-5, err_msg=name)
-
-
-def test_transitions_are_the_matrix_exponential():
-    matrix = RateMatrix(np.arange(1.0, 7), np.array([0.1, 0.2, 0.3, 0.4]))
-    np.testing.assert_allclose(matrix.transitions(np.array(0.7)), expm(0.7 * matrix.rates))
-    assert -np.diag(matrix.rates) @ matrix.frequencies == pytest.approx(1)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "(" * 1999 + "s0:9" + "".join(f",s{n}:9):9" for n in range(1, 2000)),
-        "(" + ",".join(f"s{n}:30" for n in range(2000)) + ")",
-    ],
-    ids=["ladder", "star"],
-)
-def test_two_thousand_leaves_do_not_underflow(text):
+def random_problem(text, states, seed=0, columns=3, models=2):
+    """A tree, its species in some order, `edge`, `root`, and columns with missing leaves."""
+    random = np.random.default_rng(seed)
     tree = parse_tree(text)
-    model = TreePotentials(tree, tuple(tree.leaves))
-    columns = np.random.default_rng(0).integers(4, size=(2000, 2)).astype(np.uint8)
-    logs, gradient = model.gradient(model.expand(model.initial()), columns, np.ones((1, 2)))
-    np.testing.assert_allclose(logs, 2000 * np.log(0.25), rtol=1e-6)
-    assert np.isfinite(gradient.edge).all()
+    species = random.permutation(list(tree.leaves)).tolist()
+    edge = random.lognormal(size=(models, len(tree), states, states))
+    root = random.lognormal(size=(models, states))
+    codes = random.integers(states, size=(len(species), columns))
+    codes[random.random(codes.shape) < 0.3] = random.choice([states, 255])
+    return tree, species, edge, root, codes
 
 
-@pytest.mark.parametrize("species", [1, 13, 20, 21, 95])
-def test_distinct_columns(species):
-    random = np.random.default_rng(0)
-    bases = random.integers(7, size=(species, 40_000)).astype(np.uint8)[
-        :, random.integers(40_000, size=70_000)
-    ]
-    columns = Columns.of(bases)
-    np.testing.assert_array_equal(columns.distinct[:, columns.index], np.minimum(bases, 4))
-    assert columns.distinct.shape == np.unique(np.minimum(bases, 4), axis=1).shape
+@given(st.sampled_from(TREES), st.sampled_from([2, 4]), st.integers(0, 10**6))
+def test_pruning_equals_a_sum_over_all_ancestral_states(text, states, seed):
+    tree, species, edge, root, columns = random_problem(text, states, seed, columns=2)
+    pruner = Pruner(tree, species)
+    logs = pruner.log_partitions(edge, root, columns)[1]
+    posteriors = pruner.posteriors(edge, root, columns)[1]
+    for number, column in enumerate(columns.T):
+        histories = every_history(tree, species, edge[1], root[1], column)
+        total = sum(histories.values())
+        assert logs[number] == pytest.approx(np.log(total))
+        shares = np.array(list(histories.values())) / total
+        expected = [np.bincount(node, shares, states) for node in np.transpose(list(histories))]
+        np.testing.assert_allclose(posteriors[:, :, number], expected, atol=1e-12)
 
 
-def test_codon_pruning_equals_a_sum_over_the_codons_seen():
-    random, tree, species = np.random.default_rng(0), parse_tree(TREES[2]), tuple("abcde")
-    log_change, log_branch = random.normal(size=(64, 64)), random.normal(size=(len(tree), 4))
-    codons, shares = (
-        random.choice([0, 1, 5, 63], size=(5, 6)).astype(np.uint8),
-        random.normal(size=6),
-    )
-    by_change, by_branch, plan = (
-        np.zeros((64, 64)),
-        np.zeros_like(log_branch),
-        pruning.Plan.of(tree, species),
-    )
+# Each size of tile is used both alone and repeated.
+SIZES = [(2, None), (3, None), (4, None), (5, None), (9, None), (20, None), (64, None)]
+SIZES += [(5, 2), (64, 8)]
 
-    def weight(history):
-        pairs = [
-            (node, history[parent], history[node]) for node, parent in enumerate(tree.parent[:-1])
-        ]
-        return np.exp(
-            sum(
-                log_change[a, b] + log_branch[n, sum((a ^ b) >> s & 3 > 0 for s in (0, 2, 4))]
-                for n, a, b in pairs
-            )
-        )
 
-    def logs():
-        return np.log(
-            [
-                sum(every_history(tree, species, c, sorted(set(c)), weight).values())
-                for c in codons.T.tolist()
-            ]
-        )
+@pytest.mark.parametrize(("states", "shown_states"), SIZES)
+def test_any_number_of_states_equals_plain_pruning(states, shown_states):
+    tree, species, edge, root, columns = random_problem(TREES[3], states, columns=1200)
+    columns[:, 0] = states
+    logs = Pruner(tree, species, shown_states).log_partitions(edge, root, columns)
+    for number in [0, *range(1, 1200, 37), 1199]:
+        column = columns[:, number].tolist()
+        expected = plain_pruning(tree, species, edge[1], root[1], column, shown_states)
+        assert logs[1, number] == pytest.approx(expected)
 
-    found = prune_codons(
-        plan, np.exp(log_change), np.exp(log_branch), codons, shares, by_change, by_branch
-    )
-    np.testing.assert_allclose(found, logs())
-    np.testing.assert_allclose(
-        by_branch, differences(lambda: shares @ logs(), log_branch), atol=1e-6
-    )
-    cells = list(product([0, 1, 5, 63], repeat=2))
-    np.testing.assert_allclose(
-        by_change, differences(lambda: shares @ logs(), log_change, cells), atol=1e-6
-    )
+
+@pytest.mark.parametrize(("states", "shown_states"), SIZES)
+def test_gradients_equal_differences(states, shown_states):
+    tree, species, edge, root, columns = random_problem(TREES[3], states, columns=600)
+    random = np.random.default_rng(1)
+    weights = random.normal(size=(2, 600))
+    pruner = Pruner(tree, species, shown_states)
+    found = pruner.gradient(edge, root, columns, weights)
+    np.testing.assert_allclose(found.log_partitions, pruner.log_partitions(edge, root, columns))
+
+    def objective():
+        return np.sum(weights * pruner.log_partitions(edge, root, columns))
+
+    for array, gradient in ((edge, found.by_edge), (root, found.by_root)):
+        some = random.integers(array.shape, size=(30, array.ndim))
+        used = random.permutation(np.argwhere(gradient))[:30]
+        cells = np.vstack([some, used])
+        slopes = differences(objective, array, map(tuple, cells))
+        np.testing.assert_allclose(gradient[*cells.T], slopes[*cells.T], atol=1e-5)
+
+
+LADDER = "(" * 1999 + "s0" + "".join(f",s{n})" for n in range(1, 2000))
+STAR = "(" + ",".join(f"s{n}" for n in range(2000)) + ")"
+
+
+@pytest.mark.parametrize("text", [LADDER, STAR], ids=["ladder", "star"])
+@pytest.mark.parametrize("potential", [0.25, 1e-40, 1e40])
+@pytest.mark.parametrize("shown_states", [None, 4])
+def test_two_thousand_leaves_neither_underflow_nor_overflow(text, potential, shown_states):
+    tree = parse_tree(text)
+    edge = np.full((1, len(tree), 4, 4), potential)
+    columns = np.random.default_rng(0).integers(4, size=(2000, 2))
+    pruner = Pruner(tree, list(tree.leaves), shown_states)
+    found = pruner.gradient(edge, np.ones((1, 4)), columns, np.ones((1, 2)))
+    expected = (len(tree) - 1) * np.log(potential) + (len(tree) - 2000) * np.log(4)
+    np.testing.assert_allclose(found.log_partitions, expected)
+    # Each column uses every edge once.
+    np.testing.assert_allclose((found.by_edge * edge).sum(axis=(2, 3))[0, :-1], 2)
+
+
+def test_an_impossible_column_has_no_likelihood_and_no_gradient():
+    pruner = Pruner(parse_tree("(a,b);"), ["a", "b"])
+    no_change = np.tile(np.eye(2), (1, 3, 1, 1))
+    found = pruner.gradient(no_change, [[0.25, 0.75]], [[0, 1], [1, 1]], [[1, 1]])
+    np.testing.assert_allclose(found.log_partitions, [[-np.inf, np.log(0.75)]])
+    np.testing.assert_allclose(found.by_root, [[0, 1 / 0.75]])
+    assert np.isfinite(found.by_edge).all()
+
+
+def test_no_columns():
+    tree, species, edge, root, columns = random_problem(TREES[2], 4, columns=0)
+    for shown_states in (None, 2):
+        pruner = Pruner(tree, species, shown_states)
+        assert pruner.log_partitions(edge, root, columns).shape == (2, 0)

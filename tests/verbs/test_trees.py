@@ -37,8 +37,7 @@ def phast(*arguments):
 def test_richer_models_fit_better_and_survive_a_mod_file(window, tmp_path):
     options = [("jc69", 1), ("k80", 1), ("hky85", 1), ("gtr", 1), ("gtr", 4)]
     fits = [
-        phylocrf.fit_tree(**EXAMPLE, regions=REGION, substitution=s, categories=c)
-        for s, c in options
+        phylocrf.fit_tree(**EXAMPLE, regions=REGION, substitution=s, gamma=c) for s, c in options
     ]
     assert (np.diff([fit.log_likelihood for fit in fits]) > 0).all()
     for fit in fits:
