@@ -63,7 +63,7 @@ def test_kimuras_one_rate_is_that_of_the_transitions():
 
 
 def test_ancestors_are_mixed_over_the_rate_categories():
-    """A missing leaf's posterior is in proportion to the likelihoods with each base in its place."""
+    """A missing leaf's posterior is proportional to the likelihood with each base in its place."""
     model = TreePotentials(TREE, tuple("abcde"), categories=3)
     edges = model.expand(model.initial())
     columns = np.array([[0, 1, 2, 3, 4], [0] * 5, [1] * 5, [0] * 5, [2] * 5])
