@@ -96,12 +96,10 @@ def stored_array(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarra
 
 def stored_setting(header: Header, layout: Layout) -> Setting:
     names, parent, lengths = (header["tree"][key] for key in ("names", "parent", "lengths"))
-    tree = Tree(tuple(map(str, names)), np.array(parent, int), np.array(lengths, float))
-    above = tree.parent[:-1]
-    if not (len(names) == len(parent) == len(lengths) and parent[-1] == -1):
-        raise ValueError("the tree's arrays disagree")
-    if (above <= np.arange(len(above))).any() or (above >= len(tree)).any():
-        raise ValueError("the tree is not in post-order")
+    try:
+        tree = Tree(names, parent, lengths)
+    except InputError as error:
+        raise ValueError(error) from None
     groups = [list(map(str, group)) for group in header["clades"]]
     if not {header["target"]}.union(*groups) <= set(tree.leaves) or len(groups) > MOST_CLADES:
         raise ValueError("the target or a clade is not in the tree")

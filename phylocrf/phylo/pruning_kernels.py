@@ -289,7 +289,8 @@ def _split(
 def _add_to_tile(sums: Tile, factor: float, below: np.ndarray, column: int) -> Tile:
     """sums[j] + factor * below[j, column]"""
     for state in range(len(sums)):
-        sums = tuple_setitem(sums, state, sums[state] + factor * below[state * BLOCK + column])
+        total = sums[state] + factor * below[state * BLOCK + column]
+        sums = tuple_setitem(sums, state, total)  # type: ignore[call-arg]
     return sums
 
 

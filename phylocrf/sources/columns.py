@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from phylocrf.data.alphabet import UNKNOWN, encode
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.tree import Tree
-from phylocrf.io.fasta import parse_fasta
-from phylocrf.io.files import FilePath, open_input, open_text
+from phylocrf.io.files import FilePath, open_text
 from phylocrf.io.genome import Genome
+from phylocrf.io.maf.aligned_fasta import read_aligned_rows
+from phylocrf.io.maf.sources import Naming
 from phylocrf.io.names import Names
 from phylocrf.parallel import Workers
 from phylocrf.phylo.columns import ColumnCounts, pool_columns
@@ -44,23 +44,13 @@ def count_columns(genome: Genome, parts: Sequence[Region], workers: Workers) -> 
     return _pool(workers.map(_count_batch, batches, genome))
 
 
-def is_fasta_file(path: FilePath) -> bool:
-    """A pipe does not count, since looking into it would use it up."""
-    if not Path(path).is_file():
-        return False
-    with open_input(path) as stream:
-        return stream.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b">")
-
-
 def count_fasta_columns(paths: Sequence[FilePath], tree: Tree, names: Names) -> SpeciesColumns:
     """Count every column of aligned FASTA files, whichever rows have gaps in it."""
     leaves = tuple(tree.leaves)
     ignored: dict[str, None] = {}  # a set that keeps its order
-    counted = _pool(
-        ColumnCounts.of(_read_aligned_rows(path, leaves, names, ignored)) for path in paths
-    )
+    counted = _pool(ColumnCounts.of(_read_leaves(path, leaves, names, ignored)) for path in paths)
     has_bases = (counted.columns < UNKNOWN).any(axis=1)
-    species = tuple(name for name, found in zip(leaves, has_bases, strict=True) if found)
+    species = tuple(leaves[row] for row in np.flatnonzero(has_bases))
     if len(species) < 2 and ignored:
         raise InputError(
             f"fewer than two of the tree's species ({some_of(leaves)}) are in the alignment,"
@@ -75,25 +65,19 @@ def count_fasta_columns(paths: Sequence[FilePath], tree: Tree, names: Names) -> 
     return SpeciesColumns(species, ColumnCounts(counted.columns[has_bases], counted.counts))
 
 
-def _read_aligned_rows(
+def _read_leaves(
     path: FilePath, leaves: Sequence[str], names: Names, ignored: dict[str, None]
 ) -> np.ndarray:
     """(leaves, columns) codes. The names of the other records are added to `ignored`."""
-    records: list[tuple[str, bytearray]] = []
     with open_text(path) as stream:
-        for title, letters in parse_fasta(stream, path):
-            if letters is None:
-                records.append((title, bytearray()))
-            else:
-                records[-1][1].extend(letters)
+        records = read_aligned_rows(stream, path)
+    naming = Naming(names, is_fasta=True)
     row_of = {name: row for row, name in enumerate(leaves)}
-    width = len(records[0][1])
+    width = len(next(iter(records.values())))
     codes = np.full((len(leaves), width), UNKNOWN, np.uint8)
     seen = set()
-    for title, row in records:
-        species, _ = names.split(title, row_of)
-        if len(row) != width:
-            raise InputError(f"FASTA is not aligned: {title} differs in length from the rest", path)
+    for title, row in records.items():
+        species = naming.split(title, row_of, is_complete=True).species
         if any(letter in row for letter in b"ELPelp"):
             raise InputError(f"sequence {title} is protein, not DNA", path)
         if species in seen:

@@ -12,9 +12,9 @@ from phylocrf.learning.tree_model import TreeModel, fit_tree_model
 from phylocrf.parallel import Workers
 from phylocrf.segmenter.conservation import Conservation, ConservationHmm, Transitions
 from phylocrf.sources import inputs
-from phylocrf.sources.alignments import Paths, as_paths
+from phylocrf.sources.alignments import Paths
 from phylocrf.sources.columns import count_columns
-from phylocrf.verbs.fit_tree import fit_tree, uses_every_column
+from phylocrf.verbs.fit_tree import alignment_files, fit_tree, uses_every_column
 
 
 def conservation(
@@ -67,7 +67,7 @@ def conservation(
     if scheduler is not None:
         checks.instance("scheduler", scheduler, str)
     names = Names.load(rename)
-    paths = as_paths(alignment)
+    paths = alignment_files(alignment, target)
     neutral_model = None if neutral is None else TreeModel.load(neutral, rename)
     conserved_model = None if conserved is None else TreeModel.load(conserved, rename)
 

@@ -1,17 +1,21 @@
 """Fitting branch lengths and a substitution model to an alignment."""
 
 from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
+from phylocrf.io.maf.text import read_opening
 from phylocrf.io.names import Names, Renames
+from phylocrf.io.packed import is_packed
 from phylocrf.io.regions import RegionSpec
+from phylocrf.io.spool import rereadable
 from phylocrf.learning.tree_model import TreeModel, fit_tree_model
 from phylocrf.parallel import Workers
 from phylocrf.phylo.potentials import MOST_CATEGORIES
 from phylocrf.phylo.substitution import FAMILIES
 from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths, as_paths
-from phylocrf.sources.columns import count_columns, count_fasta_columns, is_fasta_file
+from phylocrf.sources.columns import count_columns, count_fasta_columns
 
 
 def fit_tree(
@@ -49,7 +53,7 @@ def fit_tree(
     checks.choice("substitution", substitution, FAMILIES)
     gamma = checks.whole_number("gamma", gamma, 1, MOST_CATEGORIES)
     names = Names.load(rename)
-    paths = as_paths(alignment)
+    paths = alignment_files(alignment, target)
     if uses_every_column(paths, target, regions):
         tree = inputs.open_tree(tree, None, names)
         species, counted = count_fasta_columns(paths, tree, names)
@@ -61,7 +65,20 @@ def fit_tree(
     return fit_tree_model(tree, species, counted, substitution, gamma)
 
 
+def alignment_files(alignment: Paths, target: str | None) -> list[FilePath]:
+    """With no target the files are looked into before they are read, so pipes are copied."""
+    paths = as_paths(alignment)
+    if not paths:
+        raise InputError("give an alignment")
+    if target is None:
+        return [rereadable(path) for path in paths]
+    checks.instance("target", target, str)
+    return paths
+
+
 def uses_every_column(paths: list[FilePath], target: str | None, regions: RegionSpec) -> bool:
     """Aligned FASTA has no reference row. To make one of the first would drop the columns where it
     has a gap, which are the fast ones, and so shorten every branch."""
-    return target is None and regions is None and bool(paths) and all(map(is_fasta_file, paths))
+    if target is not None or regions is not None:
+        return False
+    return all(not is_packed(path) and read_opening(path).is_fasta for path in paths)
