@@ -239,7 +239,7 @@ c x CDS 601 690 . + 0 Parent=g1
 """,
         [*spliced("+", 0.5, "exon", (2, 0)), (600, 690, "+", "exon", 0, 0.25)],
     ),
-    "GTF with one ID, no phases and no parents": Form(
+    "GTF with one ID, zeros for phases and no parents": Form(
         """
 c protein_coding CDS 51 100 . + 0 transcript_id~"t";
 c protein_coding CDS 201 267 . + 0 transcript_id~"t";
@@ -247,6 +247,15 @@ c protein_coding stop_codon 268 270 . + 0 transcript_id~"t";
 c protein_coding CDS 601 690 . + 0 transcript_id~"t";
 """,
         [*spliced("+", 1, "exon", (2, 0)), (600, 690, "+", "exon", 0, 1)],
+    ),
+    "JGI, with stray codon rows": Form(
+        """
+c JGI CDS 51 100 . + 0 name~"g"
+c JGI stop_codon 51 53 . + 0 name~"g"
+c JGI CDS 201 270 . + 1 name~"g"
+c JGI start_codon 201 203 . + 0 name~"g"
+""",
+        spliced("+", 1, "exon", (2, 0)),
     ),
     "transcripts": Form(
         "c s exon 51 100 . + . Parent=t\nc s exon 201 270 . + . Parent=t", spliced("+", 1)

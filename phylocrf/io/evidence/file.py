@@ -31,13 +31,16 @@ class Tally:
     def left_out(self) -> bool:
         return bool(self.unused or self.unmatched)
 
+    def describe_unused(self) -> str:
+        return f"rows not used: {_counted(self.unused)}"
+
     def lines(self) -> list[str]:
         lines = [
             f"{self.format}: {_counted(self.records)}",
             f"intervals: {_counted(self.kinds)}",
         ]
         if self.unused:
-            lines.append(f"rows not used: {_counted(self.unused)}")
+            lines.append(self.describe_unused())
         if self.unmatched:
             count = self.unmatched.total()
             names = some_of(sorted(self.unmatched))
@@ -70,7 +73,11 @@ class EvidenceFile:
 
     def records(self) -> Iterator[str]:
         """The lines that are neither comments nor titles."""
-        return (line for line in self.lines() if not is_header(line) and line not in self.titles)
+        for number, line in self._numbered_lines():
+            if not is_header(line) and line not in self.titles:
+                self.line_number = number
+                yield line
+        self.line_number = None
 
     def _numbered_lines(self) -> Iterable[tuple[int, str]]:
         if self.copy is None:

@@ -96,11 +96,11 @@ def _by_parent(rows: list[GffRow], file: EvidenceFile) -> list[Group]:
     has_match_parts = any(row.role == Role.MATCH_PART for row in rows)
     parent_roles = (Role.PARENT, Role.MATCH) if has_match_parts else (Role.PARENT,)
     parts = [row for row in rows if row.role not in parent_roles]
-    groups = [Group(row) for row in rows if row.role in parent_roles]
-    if len(groups) <= 1:
-        return [Group(groups[0].parent if groups else None, parts)]
+    parents = [row for row in rows if row.role in parent_roles]
+    if len(parents) <= 1:
+        return [Group(parents[0] if parents else None, parts)]
 
-    parents = sorted((row for row in rows if row.role in parent_roles), key=_line_number)
+    parents.sort(key=_line_number)
     groups = [Group(parent) for parent in parents]
     orphans = Group(None)
     for part in parts:
@@ -140,8 +140,9 @@ def _refuse_overlaps(group: Group, file: EvidenceFile) -> None:
 
 
 def _by_strand_and_origin(group: Group) -> Iterator[Group]:
-    if not group.parts:
+    if len(group.parts) <= 1:
         yield group
+        return
     # Rows with the same ID are a whole alignment, even where they also have a parent.
     identifiers = [row.identifier for row in group.having(Role.MATCH)]
     are_chained = len(set(identifiers)) < len(identifiers)
@@ -156,17 +157,27 @@ def _by_strand_and_origin(group: Group) -> Iterator[Group]:
         if group.parent:
             yield Group(group.parent, parts)
         else:
-            yield from _between_stops_and_starts(parts)
+            yield from _cut_at_stops(parts)
 
 
-def _between_stops_and_starts(parts: list[GffRow]) -> Iterator[Group]:
-    """With no parent rows, only their start and stop codons part genes of one name."""
+def _cut_at_stops(parts: list[GffRow]) -> Iterator[Group]:
+    """With no parent rows, only their stop codons part genes of one name.
+
+    Some files have stray codon rows inside genes, so a stop counts only at the 3' end of a coding
+    row, and where the next coding row begins with a whole codon.
+    """
     is_forward = parts[0].strand >= 0
-    opening, closing = (Role.START, Role.STOP) if is_forward else (Role.STOP, Role.START)
-    coding = [row for row in parts if row.role == Role.CDS]
-    codons = [row for row in parts if row.end - row.start == 3]
-    cuts = [row.start for row in codons if row.role == opening]
-    cuts += [row.end for row in codons if row.role == closing]
-    inner_cuts = sorted(cut for cut in cuts if coding and coding[0].end <= cut <= coding[-1].start)
-    for _, rows in groupby(parts, lambda row: bisect_left(inner_cuts, row.end)):
+    stop_ends = {row.end if is_forward else row.start for row in parts if row.role == Role.STOP}
+    coding = [row for row in parts if row.role == Role.CDS] if stop_ends else []
+    cuts = []
+    for left, right in pairwise(coding):
+        # The stop codon may be inside the coding row, or follow it.
+        ends = (left.end, left.end + 3) if is_forward else (right.start, right.start - 3)
+        downstream = right if is_forward else left
+        if not downstream.phase:
+            cuts += [end for end in ends if end in stop_ends][:1]
+    if not cuts:
+        yield Group(None, parts)
+        return
+    for _, rows in groupby(parts, lambda row: bisect_left(cuts, row.end)):
         yield Group(None, list(rows))

@@ -69,13 +69,16 @@ def hint_interval(row: GffRow, file: EvidenceFile) -> Interval:
 
 
 def _blocks(rows: list[GffRow], group: Group) -> Blocks:
-    """Scored by the parent, or else by the weakest row."""
-    scores = [row.score for row in rows if row.score is not None and row.role != Role.STOP]
-    score = min(scores, default=1.0)
-    if group.parent and group.parent.score is not None:
-        score = group.parent.score
     spans = merge_spans(row.span for row in rows)
-    return Blocks(rows[0].sequence, _gene_strand(rows[0], group), spans, score)
+    return Blocks(rows[0].sequence, _gene_strand(rows[0], group), spans, _score(rows, group))
+
+
+def _score(rows: list[GffRow], group: Group) -> float:
+    """The parent's, or else that of the weakest block."""
+    if group.parent and group.parent.score is not None:
+        return group.parent.score
+    scores = [row.score for row in rows if row.score is not None and row.role != Role.STOP]
+    return min(scores, default=1.0)
 
 
 def _gene_strand(row: GffRow, group: Group) -> int:
@@ -115,7 +118,7 @@ def _gene(group: Group, file: EvidenceFile, with_introns: bool) -> Iterator[Inte
 
 
 def _stated_phases(exons: Blocks, rows: list[GffRow]) -> Phases:
-    """The phase column's, for each exon. One that is only part of the stop codon is counted."""
+    """The phase column's, for each exon. An exon with no CDS row is the rest of a stop codon."""
     is_forward = exons.strand > 0
     by_five_prime_end = {row.start if is_forward else row.end: row.phase for row in rows}
     return [
@@ -152,30 +155,30 @@ def _exons(rows: list[GffRow], group: Group, file: EvidenceFile) -> Iterator[Int
 
 
 def _matches(rows: list[GffRow], group: Group, file: EvidenceFile) -> Iterator[Interval]:
-    whole = _blocks(rows, group)
     is_protein = _is_protein(rows, group)
     # MAKER writes the predictions of gene finders as matches too.
-    if _GENE_FINDER.search(rows[0].source) and whole.strand and not is_protein:
+    if _GENE_FINDER.search(rows[0].source) and rows[0].strand and not is_protein:
         file.tally.records[GENES] += 1
-        yield from whole.as_gene(whole.inferred_phases(file.reference))
+        exons = _blocks(rows, group)
+        yield from exons.as_gene(exons.inferred_phases(file.reference))
         return
-
     file.tally.records["protein alignments" if is_protein else "transcript alignments"] += 1
     for chain in _spliced_chains(rows, group):
-        spans = [span for row in chain for span in _aligned_spans(row)]
-        blocks = _blocks(chain, group)._replace(spans=spans)
-        phases = blocks.aligned_phases() if is_protein and blocks.strand else [None] * len(spans)
-        scores = [row.score for row in chain for _ in _aligned_spans(row)]
-        for span, phase, score in zip(spans, phases, scores, strict=True):
-            yield Interval(
-                blocks.sequence,
-                *span,
-                blocks.strand,
-                kind=CODING if is_protein else TRANSCRIBED,
-                frame=frame_of(span, blocks.strand, phase),
-                score=blocks.score if score is None else score,
-            )
-        yield from blocks.introns()
+        yield from _chain_intervals(chain, group, is_protein)
+
+
+def _chain_intervals(chain: list[GffRow], group: Group, is_protein: bool) -> Iterator[Interval]:
+    """Each block has the score of its row, and each intron that of the whole."""
+    sequence = chain[0].sequence
+    strand = _gene_strand(chain[0], group)
+    row_of_span = {span: row for row in chain for span in _aligned_spans(row)}
+    blocks = Blocks(sequence, strand, list(row_of_span), _score(chain, group))
+    phases = blocks.aligned_phases() if is_protein and strand else [None] * len(row_of_span)
+    kind = CODING if is_protein else TRANSCRIBED
+    for (span, row), phase in zip(row_of_span.items(), phases, strict=True):
+        score = blocks.score if row.score is None else row.score
+        yield Interval(sequence, *span, strand, kind, frame_of(span, strand, phase), score)
+    yield from blocks.introns()
 
 
 def _spliced_chains(rows: list[GffRow], group: Group) -> Iterator[list[GffRow]]:
@@ -201,8 +204,11 @@ def _are_consecutive(left: GffRow, right: GffRow) -> bool:
 
 def _aligned_spans(row: GffRow) -> list[Span]:
     """GMAP may write a whole alignment on one row, with each intron as an N in `Gap`."""
+    if not row.gap:
+        return [row.span]
     spans = []
-    start = position = row.start
+    start = row.start
+    position = row.start
     for operation, length in _OPERATION.findall(row.gap):
         if operation == "N":
             spans.append((start, position))

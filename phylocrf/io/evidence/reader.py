@@ -59,7 +59,7 @@ def read_source(path: FilePath, reference: Reference) -> Source:
         except ValueError as error:
             raise InputError(str(error), path, file.line_number) from None
     if not counts:
-        unused = "".join(f" ({line})" for line in file.tally.lines() if line.startswith("rows"))
+        unused = f" ({file.tally.describe_unused()})" if file.tally.unused else ""
         problem = f"the evidence has no record{unused}; to do without it, leave it out"
         raise InputError(problem, path)
     if reference.lengths is not None:
@@ -95,9 +95,9 @@ def _pack(intervals: Iterable[Interval], file: EvidenceFile) -> _Packed:
         if not abs(score) < _LARGEST_SCORE:
             raise ValueError("the score is not a finite number")
         if spelling not in renamed:
-            sequence = renamed[spelling] = file.reference.rename(spelling)
-            if lengths is None or sequence in lengths:
-                records.setdefault(sequence, bytearray())
+            renamed[spelling] = file.reference.rename(spelling)
+            if lengths is None or renamed[spelling] in lengths:
+                records.setdefault(renamed[spelling], bytearray())
         sequence = renamed[spelling]
         if sequence not in records:
             counts[sequence] += 1

@@ -15,6 +15,8 @@ from phylocrf.io.files import FilePath
 
 _BIGWIG_MAGIC = b"\x26\xfc\x8f\x88"
 _MISSING = frozenset(("na", "n/a", "#n/a", "null", "none", ".", "-"))
+_PLAIN_BEDGRAPH_ROW = re.compile(r"(?:[^\t]++\t){3}-?\d++\.?\d*+")  # a short cut for most rows
+_ROWS_TO_RULE_OUT = 1000
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -36,12 +38,15 @@ def is_bedgraph(file: EvidenceFile, comments: list[str]) -> bool:
         return True
     numbers = 0
     names = 0
-    wider_rows = 0
+    rows_of_other_widths = 0
     for line in file.records():
+        if _PLAIN_BEDGRAPH_ROW.fullmatch(line):
+            numbers += 1
+            continue
         fields = split_columns(line)
         if len(fields) != 4:
-            wider_rows += 1
-            if wider_rows > 1000 and not numbers:
+            rows_of_other_widths += 1
+            if rows_of_other_widths > _ROWS_TO_RULE_OUT and not numbers:
                 return False
         elif fields[3].lower() in _MISSING:
             continue
@@ -49,7 +54,7 @@ def is_bedgraph(file: EvidenceFile, comments: list[str]) -> bool:
             names += 1
         else:
             numbers += 1
-    return numbers > 0 and numbers >= names + wider_rows
+    return numbers > 0 and numbers >= names + rows_of_other_widths
 
 
 def read_bigwig(file: EvidenceFile) -> Iterator[Interval]:
