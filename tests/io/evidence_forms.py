@@ -257,6 +257,23 @@ c JGI start_codon 201 203 . + 0 name~"g"
 """,
         spliced("+", 1, "exon", (2, 0)),
     ),
+    "exonerate's cds rows alone": Form(
+        "c exonerate:protein2genome cds 51 100 . + .\nc exonerate:protein2genome cds 501 560 . + .",
+        [(50, 100, "+", "exon", None, 1), (500, 560, "+", "exon", None, 1)],
+    ),
+    "placeholders for IDs": Form(
+        "c x CDS 51 100 . + 0 Parent=.\nc x CDS 501 560 . + 1 Parent=.",
+        [(50, 100, "+", "exon", 2, 1), (500, 560, "+", "exon", 0, 1)],
+    ),
+    "one transcript with two CDS": Form(
+        """
+c x mRNA 51 690 . + . ID=t
+c x CDS 51 100 . + 0 ID=a;Parent=t
+c x CDS 201 270 . + 1 ID=a;Parent=t
+c x CDS 601 690 . + 0 ID=b;Parent=t
+""",
+        [*spliced("+", 1, "exon", (2, 0)), (600, 690, "+", "exon", 0, 1)],
+    ),
     "transcripts": Form(
         "c s exon 51 100 . + . Parent=t\nc s exon 201 270 . + . Parent=t", spliced("+", 1)
     ),
@@ -278,6 +295,9 @@ c JGI start_codon 201 203 . + 0 name~"g"
         spliced("+", 1, "exon", (1, 2)),
     ),
     "refFlat": Form("g t c - 10 300 50 270 2 10,200, 100,300,", spliced("-", 1, "exon", (2, 0))),
+    "BED as R writes it": Form(
+        '"chrom" "start" "end"\n"c" 10 60', [(10, 60, ".", "region", None, 1)], keeps_order=True
+    ),
     "BED": Form("c 10 60", [(10, 60, ".", "region", None, 1)]),
     "BED with a number among its names": Form(
         "c 0 5 7\nc 10 15 L1\nc 20 25 L2",

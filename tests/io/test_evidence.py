@@ -189,6 +189,7 @@ c exonerate:protein2genome cds 51 170 . + .
         ("1 10 60", "share no sequence name"),
         ("c 1 2\nc 5000 6000", "line 2: .* another assembly"),
         ("c 10 60\nc 70 x", "line 2"),
+        (">c\nACGT", "this is FASTA"),
         ("# nothing", "no record"),
         ("c x tss 5 5 . + . src=E", "no record .*1 tss"),
         ("some words", "none of the evidence formats"),

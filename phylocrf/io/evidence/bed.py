@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from phylocrf.data.evidence import NO_FRAME, REGION
+from phylocrf.data.evidence import INTRON, NO_FRAME, REGION
 from phylocrf.data.gene import Span
 from phylocrf.io.annotation import whole_number, whole_numbers
 from phylocrf.io.evidence.file import (
@@ -59,7 +59,7 @@ def read_bed(file: EvidenceFile) -> Iterator[Interval]:
         row = _read_blocked(fields)
         if content is Content.JUNCTIONS:
             file.tally.records["junctions"] += 1
-            yield from _junction(row.blocks, file)
+            yield _junction(row.blocks)
         elif content is Content.GENES:
             # A gene's score in BED is a shade of grey, and mostly 0.
             transcript = row.blocks._replace(score=1.0)
@@ -69,11 +69,9 @@ def read_bed(file: EvidenceFile) -> Iterator[Interval]:
             yield from row.blocks.as_transcript()
 
 
-def _junction(anchors: Blocks, file: EvidenceFile) -> list[Interval]:
-    introns = list(anchors.introns())
-    if not introns:
-        file.tally.unused["with a gap too short for an intron"] += 1
-    return introns
+def _junction(anchors: Blocks) -> Interval:
+    (_, start), (end, _) = anchors.spans
+    return Interval(anchors.sequence, start, end, anchors.strand, INTRON, NO_FRAME, anchors.score)
 
 
 def _read_region(fields: list[str]) -> Interval:

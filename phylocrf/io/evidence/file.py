@@ -1,5 +1,6 @@
 """An evidence file while it is read: its lines, and a tally of what became of them."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from phylocrf.data.errors import some_of
+from phylocrf.data.errors import InputError, some_of
 from phylocrf.io.evidence.reference import Reference
 from phylocrf.io.files import FilePath, numbered_lines
 from phylocrf.io.regions import is_header
@@ -81,7 +82,7 @@ class EvidenceFile:
 
     def _numbered_lines(self) -> Iterable[tuple[int, str]]:
         if self.copy is None:
-            return numbered_lines(self.path)
+            return _unquoted_lines(self.path)
         self.copy.seek(0)
         copied = (line[:-1].partition(" ") for line in self.copy)
         return ((int(number), line) for number, _, line in copied)
@@ -93,8 +94,21 @@ def open_evidence(path: FilePath, reference: Reference) -> Iterator[EvidenceFile
         yield EvidenceFile(path, reference)
         return
     with TemporaryFile("w+", encoding="utf-8", newline="\n") as copy:
-        copy.writelines(f"{number} {line}\n" for number, line in numbered_lines(path))
+        copy.writelines(f"{number} {line}\n" for number, line in _unquoted_lines(path))
         yield EvidenceFile(path, reference, copy)
+
+
+def _unquoted_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """R and spreadsheets put quotes round the columns of a table that they save."""
+    for number, line in numbered_lines(path):
+        if line[0] != '"':
+            yield number, line
+            continue
+        try:
+            (fields,) = csv.reader([line], delimiter="\t" if "\t" in line else " ")
+        except csv.Error as error:
+            raise InputError(str(error), path, number) from None
+        yield number, "\t".join(fields)
 
 
 def is_regular_file(path: FilePath) -> bool:

@@ -80,12 +80,21 @@ def detect_format(file: EvidenceFile) -> Format:
         return BLAST
     records = [row for row in rows if row not in file.titles]
     if not records and all(map(_is_known_title, rows)):
-        return BED  # With no record, any reader will do.
+        if not (rows or comments) and next(file.lines(), "").startswith(">"):
+            raise UnknownFormatError("this is FASTA, not evidence", file.path)
+        return GFF  # With no record, any reader will do.
+
+    # A damaged first record could pass for a title, so it must not vanish uncounted.
+    for title in file.titles:
+        if re.search(r"\s\d", title) and not _is_known_title(title):
+            file.tally.unused["taken for a title"] += 1
 
     chosen = _fitting_most(records)
     if chosen is None:
         raise UnknownFormatError(
-            "this is none of the evidence formats that phylocrf reads", file.path
+            "this is none of the evidence formats that phylocrf reads, in all of which tabs or "
+            "blanks part the columns and positions are plain whole numbers",
+            file.path,
         )
     if chosen is BED and tracks.is_bedgraph(file, comments):
         return BEDGRAPH

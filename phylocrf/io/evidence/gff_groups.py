@@ -15,6 +15,7 @@ from phylocrf.io.evidence.gff_rows import GffRow, Role
 
 _BATCH = 256
 _CACHE_KILOBYTES = 512
+_LONGEST_SLIP = 4  # bases that a ribosome reads twice
 _STOP_CODON = 3  # bases by which a part may lie outside its parent
 
 
@@ -67,48 +68,56 @@ def open_sorter() -> Iterator[RowSorter]:
         raise PhyloCRFError(f"{problem}; set TMPDIR to a folder with more room") from None
 
 
-def split_into_groups(rows: Iterator[GffRow], file: EvidenceFile) -> Iterator[Group]:
+def split_into_groups(owned: Iterator[GffRow], file: EvidenceFile) -> Iterator[Group]:
     """Several transcripts may have one name, as in files that were concatenated."""
-    first = next(rows)
-    rows = chain([first], rows)
-    # All of exonerate's rows on a sequence have one owner: take them a locus at a time.
-    for locus in _loci(rows) if first.owner == first.source else [list(rows)]:
-        for group in _by_parent(locus, file):
-            yield from _by_strand_and_origin(group)
+    first = next(owned)
+    if first.is_unnamed:
+        # These may be all of a sequence's rows, so they are never in memory at once.
+        yield from _by_parent(chain([first], owned), {Role.PARENT}, file)
+        return
+
+    rows = [first, *owned]
+    has_match_parts = any(row.role == Role.MATCH_PART for row in rows)
+    parent_roles = {Role.PARENT, Role.MATCH} if has_match_parts else {Role.PARENT}
+    parents = [row for row in rows if row.role in parent_roles]
+    if len(parents) > 1:
+        groups: Iterable[Group] = _by_parent(rows, parent_roles, file)
+    else:
+        parts = [row for row in rows if row.role not in parent_roles]
+        groups = [Group(parents[0] if parents else None, parts)]
+    for group in groups:
+        yield from _by_strand_and_origin(group, file)
 
 
-def _loci(rows: Iterable[GffRow]) -> Iterator[list[GffRow]]:
+def _by_parent(
+    rows: Iterable[GffRow], parent_roles: set[Role], file: EvidenceFile
+) -> Iterator[Group]:
+    for locus in _loci(rows, parent_roles):
+        parents = sorted((row for row in locus if row.role in parent_roles), key=_line_number)
+        groups = [Group(parent) for parent in parents]
+        orphans = Group(None)
+        for part in (row for row in locus if row.role not in parent_roles):
+            place = _find_parent(part, parents)
+            (orphans if place is None else groups[place]).parts.append(part)
+        for group in groups:
+            _refuse_overlaps(group, file, are_copies_allowed=len(groups) == 1)
+        yield from groups
+        yield orphans
+
+
+def _loci(rows: Iterable[GffRow], parent_roles: set[Role]) -> Iterator[list[GffRow]]:
     """Cut after each cluster of overlapping parents."""
     locus: list[GffRow] = []
     reach = None
     for row in rows:
-        if reach is not None and row.start >= reach:
+        if reach is not None and row.start >= reach + _STOP_CODON:
             yield locus
             locus = []
             reach = None
         locus.append(row)
-        if row.role == Role.PARENT:
+        if row.role in parent_roles:
             reach = max(reach or 0, row.end)
     yield locus
-
-
-def _by_parent(rows: list[GffRow], file: EvidenceFile) -> list[Group]:
-    has_match_parts = any(row.role == Role.MATCH_PART for row in rows)
-    parent_roles = (Role.PARENT, Role.MATCH) if has_match_parts else (Role.PARENT,)
-    parts = [row for row in rows if row.role not in parent_roles]
-    parents = [row for row in rows if row.role in parent_roles]
-    if len(parents) <= 1:
-        return [Group(parents[0] if parents else None, parts)]
-
-    parents.sort(key=_line_number)
-    groups = [Group(parent) for parent in parents]
-    orphans = Group(None)
-    for part in parts:
-        place = _find_parent(part, parents)
-        (orphans if place is None else groups[place]).parts.append(part)
-    for group in groups:
-        _refuse_overlaps(group, file)
-    return [*groups, orphans]
 
 
 def _line_number(row: GffRow) -> int:
@@ -127,11 +136,11 @@ def _find_parent(part: GffRow, parents: list[GffRow]) -> int | None:
     return None
 
 
-def _refuse_overlaps(group: Group, file: EvidenceFile) -> None:
+def _refuse_overlaps(group: Group, file: EvidenceFile, are_copies_allowed: bool) -> None:
     for role in (Role.CDS, Role.EXON):
         for left, right in pairwise(group.having(role)):
-            # A ribosome that slips reads a base or two twice.
-            if left.end - right.start > 2:
+            is_copy = are_copies_allowed and left.span == right.span
+            if left.end - right.start > _LONGEST_SLIP and not is_copy:
                 file.line_number = right.line_number
                 raise ValueError(
                     "overlapping transcripts share a name or have none, and their rows are mixed; "
@@ -139,25 +148,39 @@ def _refuse_overlaps(group: Group, file: EvidenceFile) -> None:
                 )
 
 
-def _by_strand_and_origin(group: Group) -> Iterator[Group]:
+def _by_strand_and_origin(group: Group, file: EvidenceFile) -> Iterator[Group]:
     if len(group.parts) <= 1:
         yield group
         return
-    # Rows with the same ID are a whole alignment, even where they also have a parent.
-    identifiers = [row.identifier for row in group.having(Role.MATCH)]
-    are_chained = len(set(identifiers)) < len(identifiers)
-    alike: dict[tuple[object, ...], list[GffRow]] = defaultdict(list)
-    for row in group.parts:
-        is_match = row.role == Role.MATCH
-        query = row.query if is_match else ""
-        identifier = row.identifier if is_match and are_chained else ""
-        gene = "" if group.parent else row.gene
-        alike[row.strand, gene, query, identifier].append(row)
-    for parts in alike.values():
-        if group.parent:
-            yield Group(group.parent, parts)
-        else:
-            yield from _cut_at_stops(parts)
+    for chained in _by_identifier(group):
+        alike: dict[tuple[int, str, str], list[GffRow]] = defaultdict(list)
+        for row in chained:
+            gene = "" if group.parent else row.gene
+            query = row.query if row.role == Role.MATCH else ""
+            alike[row.strand, gene, query].append(row)
+        for parts in alike.values():
+            if group.parent:
+                yield Group(group.parent, parts)
+            else:
+                _refuse_overlaps(Group(None, parts), file, are_copies_allowed=True)
+                yield from _cut_at_stops(parts)
+
+
+def _by_identifier(group: Group) -> list[list[GffRow]]:
+    """GFF3 lets one parent have several CDS or matches, each of several rows with one ID."""
+    rows = group.having(Role.CDS) or group.having(Role.MATCH)
+    identifiers = {row.identifier for row in rows}
+    if not 1 < len(identifiers) < len(rows):
+        return [group.parts]
+    chains = defaultdict(list)
+    for row in rows:
+        chains[row.identifier].append(row)
+    # The other rows go with the first chain, to be counted. A stop codon might not be its own.
+    others = [row for row in group.parts if row.role not in (rows[0].role, Role.STOP)]
+    chains[rows[0].identifier] = sorted(
+        chains[rows[0].identifier] + others, key=attrgetter("start")
+    )
+    return list(chains.values())
 
 
 def _cut_at_stops(parts: list[GffRow]) -> Iterator[Group]:
@@ -172,7 +195,11 @@ def _cut_at_stops(parts: list[GffRow]) -> Iterator[Group]:
     cuts = []
     for left, right in pairwise(coding):
         # The stop codon may be inside the coding row, or follow it.
-        ends = (left.end, left.end + 3) if is_forward else (right.start, right.start - 3)
+        ends = (
+            (left.end, left.end + _STOP_CODON)
+            if is_forward
+            else (right.start, right.start - _STOP_CODON)
+        )
         downstream = right if is_forward else left
         if not downstream.phase:
             cuts += [end for end in ends if end in stop_ends][:1]

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from phylocrf.data import evidence as kinds
 from phylocrf.data.gene import Span
 from phylocrf.io.annotation import gff_attributes, gff_span
+from phylocrf.io.annotation.identifiers import real_id
 from phylocrf.io.evidence.file import read_score, read_strand
 
 
@@ -52,6 +53,7 @@ _ROLES = {
 _REPEAT_SOURCE = re.compile(r"repeat|^rm$|dust|trf|^red$|edta|ltr", re.IGNORECASE)
 _TARGET = re.compile(r'"?([^"]+?)"?\s+(\d{1,15})\s+(\d{1,15})(\s+[-+.])?')
 _BARE_NAME = re.compile(r'[^\s;="]+;?')
+_UNNAMED = "\t"  # an owner that no file can name
 _HINT_KEYS = frozenset(("src", "source", "mult"))
 
 
@@ -86,8 +88,9 @@ class GffRow(NamedTuple):
         return self.query_last - self.query_first + 1 if self.query_first else 0
 
     @property
-    def is_from_exonerate(self) -> bool:
-        return self.source.startswith("exonerate:")
+    def is_unnamed(self) -> bool:
+        """Whether only the place of the row tells its transcript, as in exonerate's GFF."""
+        return self.owner == _UNNAMED
 
 
 @lru_cache(maxsize=1024)
@@ -109,11 +112,11 @@ def read_rows(fields: list[str], line_number: int) -> list[GffRow]:
     text = " ".join(fields[8:]).strip()
     attributes = gff_attributes(text)
     owners = _owners(role, row_type, attributes, text)
-    if source.startswith("exonerate:") and "Parent" not in attributes and "ID" not in attributes:
+    if source.startswith("exonerate:") and _is_as_exonerate_wrote_it(row_type, attributes):
         # Its rows name no transcript, and its genes are all numbered 0 or 1.
-        owners = [source]
-        attributes.pop("gene_id", None)
+        owners = [_UNNAMED]
 
+    is_hint = not owners[0] and row_type.lower() in HINT_KINDS and _is_hint(attributes, text)
     row = GffRow(
         unquote(fields[0]),
         owners[0],
@@ -124,7 +127,7 @@ def read_rows(fields: list[str], line_number: int) -> list[GffRow]:
         row_type,
         strand=read_strand(fields[6]),
         phase=int(fields[7]) if fields[7] in ("0", "1", "2") else None,
-        score=_support(fields[5], attributes, text, is_owned=bool(owners[0])),
+        score=_support(fields[5], attributes, is_hint),
         identifier=attributes.get("ID", ""),
         gene=attributes.get("gene_id", "") if role != Role.PARENT else "",
     )
@@ -133,21 +136,35 @@ def read_rows(fields: list[str], line_number: int) -> list[GffRow]:
     return [row, *(row._replace(owner=owner) for owner in owners[1:])]
 
 
+def _is_as_exonerate_wrote_it(row_type: str, attributes: dict[str, str]) -> bool:
+    is_named = "Parent" in attributes or "ID" in attributes or "transcript_id" in attributes
+    return not is_named and row_type in ("gene", "cds", "exon", "intron")
+
+
 def _owners(role: Role, row_type: str, attributes: dict[str, str], text: str) -> list[str]:
-    is_bare = text != "." and _BARE_NAME.fullmatch(text)
-    bare_name = text.rstrip(";") if is_bare else ""
-    if role == Role.PARENT or (role == Role.OTHER and row_type.lower() not in HINT_KINDS):
-        return [attributes.get("ID") or attributes.get("transcript_id") or bare_name]
-    if attributes.get("Parent"):
-        return attributes["Parent"].split(",")
-    if attributes.get("transcript_id"):
-        return [attributes["transcript_id"]]
+    bare_name = real_id(text.rstrip(";")) if _BARE_NAME.fullmatch(text) else ""
+    if role == Role.PARENT:
+        return [_first_id(attributes, "ID", "transcript_id") or bare_name]
+    # UTR is a type of hint, but also of the rows of genes in GTF.
+    if role == Role.OTHER and row_type.lower() != "utr":
+        return [""]
+    if parents := _first_id(attributes, "Parent"):
+        return parents.split(",")
+    if transcript := _first_id(attributes, "transcript_id"):
+        return [transcript]
     if role == Role.MATCH:
         query = attributes.get("Target", "").rsplit(None, 2)[:1]
-        return [attributes.get("ID") or bare_name or "".join(query)]
+        return [_first_id(attributes, "ID") or bare_name or "".join(query)]
     if role == Role.OTHER or _is_hint(attributes, text):
         return [""]
-    return [attributes.get("name") or attributes.get("ID") or bare_name]
+    return [_first_id(attributes, "name", "ID", "protein_id", "gene_id") or bare_name]
+
+
+def _first_id(attributes: dict[str, str], *keys: str) -> str:
+    for key in keys:
+        if key in attributes and real_id(attributes[key]):
+            return attributes[key]
+    return ""
 
 
 def _is_hint(attributes: dict[str, str], text: str) -> bool:
@@ -155,14 +172,14 @@ def _is_hint(attributes: dict[str, str], text: str) -> bool:
     return not _HINT_KEYS.isdisjoint(attributes) or " source=" in text or " src=" in text
 
 
-def _support(score: str, attributes: dict[str, str], text: str, is_owned: bool) -> float | None:
+def _support(score: str, attributes: dict[str, str], is_hint: bool) -> float | None:
     if "mult" in attributes:
         return read_score(attributes["mult"])
     if score in (".", ""):
         return None
     value = read_score(score)
     # With no `mult` an AUGUSTUS hint counts once. Its score may be 0 or an E-value.
-    if not is_owned and value < 1 and _is_hint(attributes, text):
+    if is_hint and value < 1:
         return None
     return value
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from phylocrf.data.evidence import CODING, INTRON, NO_FRAME, TRANSCRIBED
-from phylocrf.data.gene import Span
+from phylocrf.data.gene import Span, merge_spans
 from phylocrf.io.evidence.file import GENES, EvidenceFile
 from phylocrf.io.evidence.gff_groups import Group
 from phylocrf.io.evidence.gff_rows import HINT_KINDS, GffRow, Role
-from phylocrf.io.evidence.intervals import Blocks, Interval, Phases, frame_of, merge_spans
+from phylocrf.io.evidence.intervals import Blocks, Interval, Phases, frame_of
 
 _PROTEIN_ALIGNER = re.compile(
     r"protein2|protein_gff|miniprot|blastx|tblastn|wise|diamond", re.IGNORECASE
@@ -22,6 +22,8 @@ _LARGEST_QUERY_GAP = 10  # residues that may be unaligned, or aligned twice, acr
 
 def group_intervals(group: Group, file: EvidenceFile) -> list[Interval]:
     """Rows that give nothing are counted as unused."""
+    if not group.parent and group.parts and group.parts[0].is_unnamed:
+        return [hint_interval(row, file) for row in group.parts]
     coding = group.having(Role.CDS)
     exons = group.having(Role.EXON)
     matches = group.having(Role.MATCH, Role.MATCH_PART)
@@ -149,7 +151,7 @@ def _exons(rows: list[GffRow], group: Group, file: EvidenceFile) -> Iterator[Int
     blocks = _blocks(rows, group)
     if blocks.strand and _is_protein(rows, group):
         return _matches(rows, group, file)
-    is_aligned = rows[0].query or rows[0].is_from_exonerate
+    is_aligned = rows[0].query or rows[0].is_unnamed
     file.tally.records["transcript alignments" if is_aligned else "transcripts"] += 1
     return blocks.as_transcript()
 

@@ -1,13 +1,13 @@
 """The intervals that readers give, and the ways to make them from the blocks of a transcript."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.data.evidence import EXON, INTRON, NO_FRAME, TRANSCRIBED
-from phylocrf.data.gene import Span
+from phylocrf.data.gene import Span, merge_spans
 from phylocrf.io.evidence.reference import Reference, count_stops
 
 SHORTEST_INTRON = 20  # shorter gaps in a spliced alignment are deletions
@@ -117,15 +117,3 @@ def frame_of(span: Span, strand: int, phase: int | None) -> int:
         return NO_FRAME
     start, end = span
     return (start + phase if strand > 0 else end - phase) % 3
-
-
-def merge_spans(spans: Iterable[Span]) -> list[Span]:
-    """Sort spans, and join those that touch."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            previous_start, previous_end = merged[-1]
-            merged[-1] = (previous_start, max(end, previous_end))
-        else:
-            merged.append((start, end))
-    return merged

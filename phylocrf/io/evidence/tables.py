@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from phylocrf.data.evidence import INTRON, NO_FRAME, REGION
-from phylocrf.io.annotation import whole_number, whole_numbers
+from phylocrf.io.annotation import whole_number
+from phylocrf.io.annotation.tables import read_table_row
 from phylocrf.io.evidence.file import (
     GENES,
     EvidenceFile,
@@ -17,9 +18,10 @@ from phylocrf.io.evidence.intervals import Blocks, Interval, Phases
 
 fits_star = re.compile(r"\S+\s+\d+\s+\d+\s+[012]\s+\d\d?\s+[01](\s+\d+){1,3}\s*$").match
 fits_repeatmasker = re.compile(r"\s*(\S+\s+){5}\d+\s+\d+\s+\(\d+\)\s+[-+C]\s").match
-fits_genepred = re.compile(r"(\S+\s+){2,3}[-+.](\s+\d+){5}\s+\"?\d").match
+fits_genepred = re.compile(r"(\S+\s+){2,3}[-+](\s+\d+){5}\s+\"?\d").match
 is_repeatmasker_title = re.compile(r"\s*((SW|bit)\s+perc|score\s+div|There were no)").match
 
+_EXTENDED_GENEPRED_COLUMNS = 15
 _STAR_STRANDS = {"0": 0, "1": 1, "2": -1}
 
 
@@ -59,18 +61,15 @@ def read_repeatmasker(file: EvidenceFile) -> Iterator[Interval]:
 def read_genepred(file: EvidenceFile) -> Iterator[Interval]:
     """With or without a leading bin or gene name, and the extended columns."""
     for line in file.records():
+        row = read_table_row(line)
+        if row is None:
+            raise ValueError("this is no row of genePred (is the file cut short?)")
+        spans = list(zip(row.exon_starts, row.exon_ends, strict=True))
+        transcript = Blocks(row.sequence, read_strand(row.strand), spans)
+        coding = transcript.clipped(row.coding_start, row.coding_end)
         fields = split_columns(line)
-        require_columns(fields, 10, "genePred")
-        if fields[2] not in ("+", "-", "."):
-            fields = fields[1:]
-            require_columns(fields, 10, "genePred")
-        starts = whole_numbers(fields[8])
-        ends = whole_numbers(fields[9])
-        if not whole_number(fields[7]) == len(starts) == len(ends):
-            raise ValueError(f"the exon lists do not have {fields[7]} entries each")
-        transcript = Blocks(fields[1], read_strand(fields[2]), list(zip(starts, ends, strict=True)))
-        coding = transcript.clipped(whole_number(fields[5]), whole_number(fields[6]))
-        phases = _stated_phases(transcript, coding, fields[14]) if len(fields) > 14 else None
+        is_extended = len(fields) >= _EXTENDED_GENEPRED_COLUMNS
+        phases = _stated_phases(transcript, coding, fields[-1]) if is_extended else None
         yield from table_transcript(transcript, coding, file, phases)
 
 
@@ -94,4 +93,4 @@ def _stated_phases(transcript: Blocks, coding: Blocks, exon_frames: str) -> Phas
     if len(phases) == len(coding.spans):
         return phases
     # An exon with nothing but part of the stop codon may have no frame.
-    return coding.counted_phases(phases[:: coding.strand][0]) if phases and coding.strand else None
+    return coding.counted_phases(phases[:: coding.strand][0]) if phases else None
