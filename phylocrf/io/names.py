@@ -36,7 +36,7 @@ class Names:
         """Rename `species.sequence` as a whole, or give the function that renames its parts."""
         if name in self.renamed:
             return self.renamed[name], str
-        return name, self
+        return name, (self if self.renamed else str)
 
     def sequence(self, name: str, target: str) -> str:
         """A target sequence's new name. The old one may have the species before it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.data.alphabet import LOWER_CASE, UNKNOWN
+from phylocrf.jit import kernel
 
 # The most repetitive genomes, such as those of wheat and lungfish, are up to about 90% repeats.
 _MOST_MASKED = 0.95
@@ -20,10 +21,7 @@ class CaseCount:
     @classmethod
     def of_cells(cls, cells: np.ndarray) -> "CaseCount":
         """Count base codes that have LOWER_CASE set where the letter was lower case."""
-        return cls(
-            lower=int(np.count_nonzero(cells ^ LOWER_CASE < UNKNOWN)),
-            upper=int(np.count_nonzero(cells < UNKNOWN)),
-        )
+        return cls(*_count_cases(cells))
 
     @property
     def lower_share(self) -> float:
@@ -39,3 +37,14 @@ class CaseCount:
     def __str__(self) -> str:
         verdict = "not taken as a soft mask" if self.is_nearly_all_lower else "the soft mask"
         return f"{self.lower_share:.1%} lower case, which is {verdict}"
+
+
+@kernel
+def _count_cases(cells: np.ndarray) -> tuple[int, int]:
+    """For fewer than 2**31 cells. The narrow types let the loop vectorise."""
+    lower = np.int32(0)
+    upper = np.int32(0)
+    for index in range(len(cells)):
+        lower = np.int32(lower + (np.uint8(cells[index] ^ LOWER_CASE) < UNKNOWN))
+        upper = np.int32(upper + (cells[index] < UNKNOWN))
+    return int(lower), int(upper)

@@ -14,6 +14,7 @@ from phylocrf.data.alphabet import decode
 from phylocrf.data.intervals import Intervals
 from phylocrf.io import genome as genome_module
 from phylocrf.io.regions import read_regions
+from phylocrf.io.soft_mask import CaseCount
 from tests.helpers import maf_text, write
 from tests.io.test_maf import SMALL
 
@@ -207,3 +208,11 @@ def test_work_is_linear_in_the_sequences(tmp_path, monkeypatch):
     genome = phylocrf.open_alignment(None, target="t", genome=fasta)
     assert {decode(genome.target(part)) for part in genome.known_parts()} == {"ACGT"}
     assert len(sort_keys) <= 200
+
+
+def test_case_counts_equal_those_of_the_letters(tmp_path):
+    text = "".join(random.Random(0).choices("ACGTUNRacgtunr", k=1001))
+    expected = CaseCount(lower=sum(map(text.count, "acgtu")), upper=sum(map(text.count, "ACGTU")))
+    path = write(tmp_path, "g.fa", f">t\n{text}\n")
+    genome = phylocrf.open_alignment(path, genome=write(tmp_path, "t.fa", f">t\n{text}\n"))
+    assert genome.fasta.cases == genome.alignment.tally.cases == expected

@@ -92,7 +92,7 @@ class Scan:
         if not len(table):
             return _Outcome(piece.path, tally, pages=[], size_error=None)
         sources, source_index = self.sources.find(piece, table)
-        species = np.array([self.sources.number(source) for source in sources])[source_index]
+        species = self.sources.species_numbers(sources)[source_index]
         targets = np.flatnonzero(species == TARGET)
         rows = _Rows(piece, table, sources, source_index, species, targets)
 

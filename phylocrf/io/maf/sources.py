@@ -51,18 +51,17 @@ class Naming:
         `listed` has species by their new names, and `is_complete` says that no other is wanted.
         """
         written, rename = self.names.for_parts(name)
-        prefixes = dotted_prefixes(written)
-        known = [prefix for prefix in prefixes if rename(prefix) in listed]
-        if not (known and is_complete):
-            known += [prefix for prefix in prefixes if self._is_declared(prefix, name)]
-        species = max(known, key=len) if known else conventional_species(written, self.is_fasta)
-        sequence = written[len(species) + 1 :]
-        return Source(
-            species=rename(species),
-            sequence=rename(sequence) if sequence else rename(species),
-            written_species=species,
-            written_sequence=sequence,
-        )
+        for written_species in dotted_prefixes(written):
+            if rename(written_species) in listed:
+                break
+            if not is_complete and self._is_declared(written_species, name):
+                break
+        else:
+            written_species = conventional_species(written, self.is_fasta)
+        written_sequence = written[len(written_species) + 1 :]
+        species = rename(written_species)
+        sequence = rename(written_sequence) if written_sequence else species
+        return Source(species, sequence, written_species, written_sequence)
 
     def is_ancestor(self, source: Source) -> bool:
         if source.written_species in self.from_header:
@@ -99,8 +98,8 @@ class Sources:
         ]
         return sources, of_row
 
-    def number(self, source: Source) -> int:
-        return self.numbers.get(source.species, LEFT_OUT)
+    def species_numbers(self, sources: Iterable[Source]) -> np.ndarray:
+        return np.array([self.numbers.get(source.species, LEFT_OUT) for source in sources])
 
     def all_species(self) -> set[str]:
         return {source.species for source in self._by_hash.values()}
