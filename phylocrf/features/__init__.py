@@ -1,6 +1,7 @@
 """One file per family of features. Importing a family makes its name known to recipes."""
 
 from phylocrf.features import (  # noqa: F401
+    classifier_map,
     codon_tree,
     codons,
     composition,
@@ -11,6 +12,7 @@ from phylocrf.features import (  # noqa: F401
     gaps,
     kmers,
     lengths,
+    markov,
     mask,
     pairs,
     phylogeny,

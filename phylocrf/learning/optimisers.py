@@ -6,6 +6,7 @@ All that an optimiser remembers between epochs is in `state`, so it can be saved
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 
 import numpy as np
 
@@ -19,99 +20,184 @@ PASSES = 10  # over the data, in one epoch of an optimiser that takes it all at 
 
 
 class Optimiser:
+    """`state` has a row for the point, and then one for each of `remembers`."""
+
+    remembers: tuple[str, ...] = ()
+
     def __init__(
         self, schedule: Schedule, loss: Loss, size: int, examples: Sequence[int], seed: int
     ) -> None:
-        self.schedule, self.examples, self.seed, self._loss = schedule, examples, seed, loss
-        self.epochs, self.steps_per_epoch = schedule.epochs, PASSES
-        self.state = np.zeros((3, size))
+        self.schedule = schedule
+        self.examples = examples
+        self.seed = seed
+        self.state = np.zeros((1 + len(self.remembers), size))
+        self._loss = loss
 
     @property
     def point(self) -> np.ndarray:
+        """The weights to use, if training stops now."""
         return self.state[0]
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return PASSES
+
+    @property
+    def epochs(self) -> int:
+        return self.schedule.epochs
 
     def epoch(self, epoch: int) -> Iterator[float]:
         """Do one epoch, yielding after each step an estimate of the loss of all examples."""
         raise NotImplementedError
 
-    def _penalised(
-        self, point: np.ndarray, batch: Sequence[int], epoch: int = 0
+    def _finite_loss(
+        self, point: np.ndarray, batch: Sequence[int], epoch: int
     ) -> tuple[float, np.ndarray]:
         value, gradient = self._loss(point, batch, epoch)
         if not (np.isfinite(value) and np.isfinite(gradient).all()):
             raise TrainingError("the loss or its gradient is NaN or infinite; try a lower rate")
-        share, pull = len(batch) / len(self.examples), self.schedule.prior * point
+        return value, gradient
+
+    def _penalised(
+        self, point: np.ndarray, batch: Sequence[int], epoch: int = 0
+    ) -> tuple[float, np.ndarray]:
+        """The batch's estimate of the loss of all examples, plus the prior's penalty."""
+        value, gradient = self._finite_loss(point, batch, epoch)
+        share = len(batch) / len(self.examples)
+        pull = self.schedule.prior * point
         return value / share + pull @ point / 2, gradient / share + pull
 
-    def _step_sizes(self) -> np.ndarray:
-        """About 1 / sqrt(curvature), from the spread of the examples' own gradients."""
-        sample = self.examples[:: -(-len(self.examples) // 100)]
-        squares = sum(self._loss(self.point, [example], 0)[1] ** 2 for example in sample)
-        return (squares * len(self.examples) / len(sample) + self.schedule.prior + 1e-3) ** -0.5
+
+class _Stochastic(Optimiser):
+    """It steps after every few examples, so a small training set needs more epochs."""
+
+    @property
+    def epochs(self) -> int:
+        return max(self.schedule.epochs, ceil(self.schedule.least_steps / self.steps_per_epoch))
+
+    def _batches(self, epoch: int) -> list[list[int]]:
+        order = np.random.default_rng([self.seed, epoch]).permutation(self.examples)
+        return [batch.tolist() for batch in np.array_split(order, self.steps_per_epoch)]
 
 
-class Adam(Optimiser):
+class Adam(_Stochastic):
     """Stochastic steps that shrink linearly to nothing."""
 
-    def __init__(
-        self, schedule: Schedule, loss: Loss, size: int, examples: Sequence[int], seed: int
-    ) -> None:
-        super().__init__(schedule, loss, size, examples, seed)
-        self.steps_per_epoch = -(-len(examples) // schedule.batch)
-        self.epochs = max(schedule.epochs, -(-schedule.least_steps // self.steps_per_epoch))
+    remembers = ("mean gradient", "mean squared gradient")
+
+    _MEAN_RATE = 0.1
+    _SQUARE_RATE = 0.005
+    _WARM_UP_STEPS = 20
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return ceil(len(self.examples) / self.schedule.batch)
 
     def epoch(self, epoch: int) -> Iterator[float]:
         point, mean, square = self.state
-        order = np.random.default_rng([self.seed, epoch]).permutation(self.examples)
-        batches = np.array_split(order, self.steps_per_epoch)
-        for step, batch in enumerate(batches, epoch * len(batches) + 1):
-            value, gradient = self._penalised(point, batch.tolist(), epoch)
-            mean += (gradient - mean) * 0.1
-            square += (gradient**2 - square) * max(0.005, 1 / step)
-            rate = (
-                self.schedule.rate
-                * (1 - (step - 1) / (self.epochs * len(batches)))
-                * min(1, step / 20)
-            )
+        steps = self.steps_per_epoch
+        for step, batch in enumerate(self._batches(epoch), epoch * steps + 1):
+            value, gradient = self._penalised(point, batch, epoch)
+            mean += (gradient - mean) * self._MEAN_RATE
+            square += (gradient**2 - square) * max(self._SQUARE_RATE, 1 / step)
+            remaining = 1 - (step - 1) / (self.epochs * steps)
+            rate = self.schedule.rate * remaining * min(1, step / self._WARM_UP_STEPS)
             # Weights that the data pin down tightly take somewhat smaller steps.
-            damping = np.sqrt(np.sqrt(np.sqrt(1 + square / (100 * len(batches)))))
+            damping = np.sqrt(np.sqrt(np.sqrt(1 + square / (100 * steps))))
             point -= rate * mean / (np.sqrt(square + 1) * damping)
             yield value
 
 
-class Rprop(Optimiser):
-    """Each weight has its own step, which grows until its gradient changes sign."""
+class Mira(_Stochastic):
+    """The online large-margin update, for the hinge loss.
+
+    After each example the weights make the smallest move that lets the reference outscore its best
+    rival by that rival's cost: hinge / |gradient|^2 times the gradient, downhill. The prior caps
+    that factor at 1 / prior, so one bad label cannot undo the rest. The result is the mean of the
+    weights after every example.
+    """
+
+    remembers = ("latest weights",)
+
+    _ROUNDING = 1e-12  # a squared gradient below this is what is left of equal counts
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return len(self.examples)
 
     def epoch(self, epoch: int) -> Iterator[float]:
-        point, step, previous = self.state
+        mean, latest = self.state
+        for step, batch in enumerate(self._batches(epoch), epoch * self.steps_per_epoch + 1):
+            hinge, gradient = self._finite_loss(latest, batch, epoch)
+            squared_norm = gradient @ gradient
+            if hinge > 0 and squared_norm > self._ROUNDING:
+                latest -= gradient / max(squared_norm / hinge, self.schedule.prior)
+            mean += (latest - mean) / step
+            yield hinge * len(self.examples)
+
+
+class Rprop(Optimiser):
+    """Riedmiller and Braun's RPROP, which reads only the sign of each partial derivative.
+
+    Each weight has its own step, which starts at the rate and grows while the sign holds. When
+    the sign changes, the last move is taken back and the step shrinks.
+    """
+
+    remembers = ("step", "last move")
+
+    _GROWTH = 1.2
+    _SHRINKAGE = 0.5
+    _SMALLEST_STEP = 1e-6
+    _LARGEST_STEP = 1.0  # one width of the prior
+
+    def epoch(self, epoch: int) -> Iterator[float]:
+        point, step, last_move = self.state
         if epoch == 0:
-            step[:] = np.minimum(self.schedule.rate / 4, self._step_sizes() * 5)
+            step[:] = self.schedule.rate
         for _ in range(PASSES):
             value, gradient = self._penalised(point, self.examples)
-            agreement = np.sign(gradient) * previous
-            step[:] = np.minimum(step * np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1), 1)
-            previous[:] = np.sign(gradient) * (agreement >= 0)
-            point -= step * previous
+            downhill = -np.sign(gradient)
+            holds = downhill * last_move > 0
+            changes = downhill * last_move < 0
+            step[holds] = np.minimum(step[holds] * self._GROWTH, self._LARGEST_STEP)
+            step[changes] = np.maximum(step[changes] * self._SHRINKAGE, self._SMALLEST_STEP)
+            point += np.where(changes, -last_move, downhill * step)
+            # Forgetting the move keeps the step from shrinking twice for one change of sign.
+            last_move[:] = np.where(changes, 0, downhill * step)
             yield value
 
 
 class Lbfgs(Optimiser):
     """Each epoch measures the curvature anew and starts scipy's L-BFGS in those coordinates."""
 
+    _MOST_SAMPLED = 100  # examples, to measure the curvature
+
     def epoch(self, epoch: int) -> Iterator[float]:
         from scipy.optimize import minimize
 
-        sizes, origin = self._step_sizes(), self.point.copy()
+        units = self._units()
+        origin = self.point.copy()
 
         def loss(moved: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self._penalised(origin + sizes * moved, self.examples)
-            return value, sizes * gradient
+            value, gradient = self._penalised(origin + units * moved, self.examples)
+            return value, units * gradient
 
-        result = minimize(
-            loss, origin * 0, jac=True, method="L-BFGS-B", options={"maxiter": PASSES}
-        )
-        self.state[0] = origin + sizes * result.x
+        start = np.zeros(len(origin))
+        result = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": PASSES})
+        self.point[:] = origin + units * result.x
         yield from [result.fun] * PASSES
 
+    def _units(self) -> np.ndarray:
+        """About 1 / sqrt(curvature), from the spread of single examples' gradients."""
+        sample = self.examples[:: ceil(len(self.examples) / self._MOST_SAMPLED)]
+        squares = sum(self._loss(self.point, [example], 0)[1] ** 2 for example in sample)
+        curvature = squares * len(self.examples) / len(sample) + self.schedule.prior
+        return (curvature + 1e-3) ** -0.5
 
-OPTIMISERS: dict[str, type[Optimiser]] = {"adam": Adam, "rprop": Rprop, "lbfgs": Lbfgs}
+
+OPTIMISERS: dict[str, type[Optimiser]] = {
+    "adam": Adam,
+    "mira": Mira,
+    "rprop": Rprop,
+    "lbfgs": Lbfgs,
+}

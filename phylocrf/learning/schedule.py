@@ -10,7 +10,7 @@ from phylocrf.learning.options import check_fields
 GENERATIVE = "generative"
 
 ObjectiveName = Literal["generative", "likelihood", "margin", "label-accuracy", "boundary-accuracy"]
-OptimiserName = Literal["adam", "rprop", "lbfgs"]
+OptimiserName = Literal["adam", "mira", "rprop", "lbfgs"]
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,12 @@ class Schedule:
     """How a model is trained. `Recipe.with_training` takes the same keywords.
 
     :param objective: What is minimised. `generative` only counts.
-    :param optimiser: How it is minimised.
+    :param optimiser: How it is minimised. `mira` is meant for the objective `margin`.
     :param epochs: Passes over the examples.
-    :param least_steps: Small training sets get more epochs of Adam, to make this many steps.
-    :param batch: Examples in one step.
-    :param rate: The step size, in widths of the prior.
+    :param least_steps: Small training sets get more epochs of Adam or MIRA, to make this many
+        steps.
+    :param batch: Examples in one step of Adam.
+    :param rate: Adam's step size, or RPROP's first, in widths of the prior.
     :param prior: The precision of the Gaussian prior on standardised weights.
     :param margin: The head start that a rival labeling gets for each wrong boundary.
     :param validation: The share of the examples that is held out for early stopping.
