@@ -27,7 +27,7 @@ class InterpolatedMarkov(Feature):
     noncoding_order: Order = 4
     # A context that was seen this often counts as much as the shorter one. With less, long
     # contexts learn the training genes by heart, and the weights then trust them too much.
-    smoothing: Annotated[float, FloatRange(min=0, min_open=True)] = 400.0
+    smoothing: Annotated[float, FloatRange(min=0, min_open=True)] = 4000.0
     weight: float = 1.0
 
     name = "interpolated_markov"
@@ -72,7 +72,9 @@ class InterpolatedMarkov(Feature):
     def backward(
         self, tables: Arrays, inputs: np.ndarray, gradient: Potentials, by_tables: Arrays
     ) -> None:
-        by_tables["weight"] += np.einsum("cp,cp->c", gradient.content[1:], _log_odds(tables, inputs))
+        by_tables["weight"] += np.einsum(
+            "cp,cp->c", gradient.content[1:], _log_odds(tables, inputs)
+        )
 
 
 def _log_odds(tables: Arrays, kmers: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ class Target(NamedTuple):
     boundaries: np.ndarray  # (sites,) 1 if the reference uses it, -1 if not, 0 for "don't care"
 
 
+# From a window, its potentials and the margin, to the loss and its gradient.
 Objective = Callable[[Target, Potentials, float], tuple[float, Potentials]]
 
 
@@ -31,19 +32,19 @@ def conditional_likelihood(
 
     With a margin, rival labelings get that much of a head start for each boundary they miss or add.
     """
-    rivals = replace(potentials, boundary=potentials.boundary - margin * target.boundaries)
-    log_all, expected = target.free.marginals(rivals)
-    log_right, observed = target.clamped.marginals(rivals)
+    with_costs = replace(potentials, boundary=potentials.boundary - margin * target.boundaries)
+    log_all, expected = target.free.marginals(with_costs)
+    log_right, observed = target.clamped.marginals(with_costs)
     return log_all - log_right, expected - observed
 
 
 def large_margin(target: Target, potentials: Potentials, margin: float) -> tuple[float, Potentials]:
     """The hinge loss: how far the best rival, with its head start, outscores the reference."""
-    gain = (_boundary_gain if len(target.boundaries) else _label_gain)(target, potentials)
-    rivals = _along(potentials, gain, -(margin or 1.0))
-    top, made = target.free.best_counts(rivals)
-    right, observed = target.clamped.best_counts(rivals)
-    return top - right, made - observed
+    gain_of = _boundary_gain if len(target.boundaries) else _label_gain
+    with_costs = _along(potentials, gain_of(target, potentials), -(margin or 1.0))
+    rival_score, rival_counts = target.free.best_counts(with_costs)
+    reference_score, reference_counts = target.clamped.best_counts(with_costs)
+    return rival_score - reference_score, rival_counts - reference_counts
 
 
 def label_accuracy(
@@ -64,7 +65,8 @@ def boundary_accuracy(
 def _label_gain(target: Target, potentials: Potentials) -> Potentials:
     gain = potentials.zeros_like()
     classes = np.arange(len(gain.content))[:, None]
-    gain.content -= _BASE_WORTH * ((classes != target.classes) & (target.classes >= 0))
+    is_wrong = (classes != target.classes) & (target.classes >= 0)
+    gain.content -= _BASE_WORTH * is_wrong
     return gain
 
 
@@ -80,13 +82,13 @@ def _along(potentials: Potentials, direction: Potentials, step: float) -> Potent
 def _expected_loss(
     decoder: Decoder, potentials: Potentials, gain: Potentials
 ) -> tuple[float, Potentials]:
-    """The Hessian of log Z is symmetric, so the gradient of the expected gain is the derivative
-    of the marginals along the gain, which two more passes give."""
-    (log_up, up), (log_down, down) = (
-        decoder.marginals(_along(potentials, gain, s * _STEP)) for s in (1, -1)
-    )
-    gradient = Potentials(*(array / (2 * _STEP) for array in (down - up).arrays()))
-    return (log_down - log_up) / (2 * _STEP), gradient
+    """The expected gain is the derivative of log Z along the gain. The Hessian of log Z is
+    symmetric, so its gradient is the derivative of the marginals along the gain."""
+    log_z_above, marginals_above = decoder.marginals(_along(potentials, gain, _STEP))
+    log_z_below, marginals_below = decoder.marginals(_along(potentials, gain, -_STEP))
+    fall = marginals_below - marginals_above
+    gradient = Potentials(*(array / (2 * _STEP) for array in fall.arrays()))
+    return (log_z_below - log_z_above) / (2 * _STEP), gradient
 
 
 OBJECTIVES: dict[str, Objective] = {

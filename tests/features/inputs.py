@@ -12,6 +12,7 @@ from phylocrf.features.base import Setting
 from phylocrf.features.view import View
 from phylocrf.genefinder.grammar import Grammar
 from phylocrf.genefinder.sites import find_signals, make_candidates
+from phylocrf.learning.scorer import Scorer
 from tests.helpers import spaced
 
 CODE = GeneticCode.ncbi()
@@ -51,3 +52,23 @@ def text_positions(view):
 def in_text(values):
     """Cut the spacers off the last axis."""
     return np.asarray(values)[..., SPACER:-SPACER]
+
+
+def text_spans(view):
+    """The start and end in the text of each of `view.segments`."""
+    return [tuple(span) for span in text_positions(view)[view.segments].tolist()]
+
+
+def both_strands(view):
+    mirror = view.mirror()
+    other_strand = "".join("ACGTN"[base] for base in in_text(mirror.target))
+    mirror.candidates = view_of(other_strand).candidates
+    return [view, mirror]
+
+
+def scores_of(feature, view, **weights):
+    """The potentials of one feature, with its weights at 0 but for those given."""
+    scorer = Scorer(feature.setting, {"tested": feature}, np.float64)
+    zeros = {name: np.zeros(array.shape) for name, (array, _) in feature.parameters().items()}
+    arrays = zeros | {name: zeros[name] + value for name, value in weights.items()}
+    return scorer.potentials(scorer.expand({"tested": arrays}), scorer.prepare([view]))

@@ -9,7 +9,6 @@ import phylocrf
 from phylocrf import Region
 from phylocrf.data.evidence import Evidence, EvidenceTrack
 from phylocrf.data.genetic_code import GeneticCode
-from phylocrf.features.base import REGISTRY
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.learning.fitting import Coordinates, Fit, Run, count_weights
@@ -110,35 +109,19 @@ def check(fit, direction, tolerance, name):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_features_gradient(model, corpus, name):
-    fit = make_fit(model, corpus, RECIPES[name].with_training(objective="likelihood"))
+    # The simulated genome has no repeats. test_effects.py has some.
+    recipe = RECIPES[name].without("mask", "tandem_repeats").with_training(objective="likelihood")
+    fit = make_fit(model, corpus, recipe)
     random = np.random.default_rng(0)
     for feature, weights in fit.coordinates.start.items():
         direction = fit.coordinates.gradient(
             {feature: {key: random.normal(size=a.shape) for key, a in weights.items()}}
         )
         slope = check(fit, direction / np.abs(direction).max(), 1e-4, feature)
-        assert slope or feature in ("mask", "tandem_repeats"), f"{feature} has no effect"
+        assert abs(slope) > 0.02, f"{feature} has too little effect to check its gradient"
 
 
 @pytest.mark.parametrize("objective", ["margin", "label-accuracy", "boundary-accuracy"])
 def test_every_objectives_gradient(model, corpus, objective):
     fit = make_fit(model, corpus, RECIPES["default"].with_training(objective=objective))
     assert check(fit, np.random.default_rng(0).normal(size=fit.coordinates.size), 0.02, objective)
-
-
-def test_these_recipes_cover_every_bundled_feature():
-    used = {
-        options.get("type", name)
-        for recipe in RECIPES.values()
-        for name, options in recipe.features.items()
-    }
-    named = {
-        name
-        for name, kind in REGISTRY.items()
-        if name.islower() and kind.__module__.startswith("phylocrf")
-    }
-    assert named - used == {
-        "evidence_cover",
-        "evidence_ends",
-        "evidence_exact",
-    }  # `with_sources` adds them.

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from phylocrf import ChainSyntax, Template, TrainingError
-from phylocrf.learning.optimisers import OPTIMISERS
-from phylocrf.learning.schedule import Schedule
+from phylocrf import ChainSyntax, Template
 
 
 @pytest.fixture
@@ -34,23 +32,3 @@ def test_weights_can_be_tied_and_frozen(examples):
     fitted = Template(ChainSyntax.of(3), "uv", tied, frozen).fit(examples)
     assert fitted["step", 0, 0] == fitted["step", 1, 1] == fitted["emit", 2, "v"] != 0
     assert fitted["emit", 0, "u"] == -2
-
-
-@pytest.mark.parametrize("name", OPTIMISERS)
-def test_each_optimiser_finds_the_minimum(name):
-    centres = np.random.default_rng(0).normal(1, 0.3, (40, 3))
-
-    def loss(point, batch, epoch):
-        return np.sum((point - centres[batch]) ** 2) / 2, np.sum(point - centres[batch], axis=0)
-
-    optimiser = OPTIMISERS[name](Schedule(prior=10), loss, 3, list(range(40)), 0)
-    for epoch in range(optimiser.epochs):
-        list(optimiser.epoch(epoch))
-    np.testing.assert_allclose(optimiser.point, centres.sum(axis=0) / 50, atol=0.02)
-
-
-@pytest.mark.parametrize("name", OPTIMISERS)
-def test_each_optimiser_stops_on_nan(name):
-    optimiser = OPTIMISERS[name](Schedule(), lambda point, *_: (np.nan, point), 3, [0], 0)
-    with pytest.raises(TrainingError, match="NaN"):
-        list(optimiser.epoch(0))

@@ -54,7 +54,8 @@ def test_conserved_elements_are_learnt_from_columns_and_simulated(tmp_path):
     )
     made = phylocrf.simulate(model, tmp_path / "simulated", length=300_000)
     found = phylocrf.predict(model, alignment=made.alignment)
-    assert (
-        np.mean(painted(found, 300_000) == painted(read_bed(made.truth[made.target]), 300_000))
-        > 0.8
-    )
+    predicted = painted(found, 300_000) != ""
+    conserved = painted(read_bed(made.truth[made.target]), 300_000) != ""
+    assert 0.02 < conserved.mean() < 0.4
+    assert predicted[conserved].mean() > 0.7
+    assert conserved[predicted].mean() > 0.7
