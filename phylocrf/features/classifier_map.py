@@ -21,7 +21,7 @@ class _Sites(NamedTuple):
     windows: Any  # what the classifiers read
     classified: np.ndarray  # the numbers of the sites whose signal has a classifier
     signal: np.ndarray  # of each of those
-    count: int  # of all sites
+    site_count: int
 
 
 class _Places(NamedTuple):
@@ -108,7 +108,7 @@ class MappedClassifiers(Feature):
         np.add.at(by_tables["values"], (inputs.signal, below + 1), by_site * share_above)
 
     def _classify(self, counted: np.ndarray, sites: _Sites) -> np.ndarray:
-        scores = Potentials.of_sites(sites.count)
+        scores = Potentials.of_sites(sites.site_count)
         self._classifiers.forward({"table": counted}, sites.windows, scores)
         return scores.boundary[sites.classified]
 
