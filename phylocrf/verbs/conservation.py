@@ -64,6 +64,8 @@ def conservation(
     if checks.real_number("rho", rho) <= 0:
         raise checks.refuse("rho", "positive", rho)
     chances = _transitions(transitions, target_coverage, expected_length)
+    if threads is not None:
+        checks.whole_number("threads", threads, 1, 1024)
     if scheduler is not None:
         checks.instance("scheduler", scheduler, str)
     names = Names.load(rename)

@@ -52,6 +52,8 @@ def fit_tree(
         substitution = substitution.lower()
     checks.choice("substitution", substitution, FAMILIES)
     gamma = checks.whole_number("gamma", gamma, 1, MOST_CATEGORIES)
+    if threads is not None:
+        checks.whole_number("threads", threads, 1, 1024)
     names = Names.load(rename)
     paths = alignment_files(alignment, target)
     if uses_every_column(paths, target, regions):
