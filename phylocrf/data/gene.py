@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -137,7 +137,7 @@ class Transcript:
         """
         strand = "p" if self.strand == "+" else "m"
         gene = f"{self.sequence}.g{self.start + 1}_{self.end}{strand}"
-        return replace(self, gene=gene, name=f"{gene}.t1")
+        return self._changed(gene=gene, name=f"{gene}.t1")
 
     def shifted(self, by: int) -> "Transcript":
         """The same transcript at another place on its sequence.
@@ -147,7 +147,7 @@ class Transcript:
         :raises InputError: If `by` is not a whole number.
         """
         by = checks.whole_number("by", by, least=-(2**62))
-        return replace(self, exons=tuple((start + by, end + by) for start, end in self.exons))
+        return self._changed(exons=tuple((start + by, end + by) for start, end in self.exons))
 
     def mirrored(self, length: int) -> "Transcript":
         """The same transcript on the reverse complement of its sequence.
@@ -157,8 +157,7 @@ class Transcript:
         :raises InputError: If `length` is not a whole number.
         """
         length = checks.whole_number("length", length)
-        return replace(
-            self,
+        return self._changed(
             strand="-" if self.strand == "+" else "+",
             exons=tuple((length - end, length - start) for start, end in reversed(self.exons)),
             exon_probabilities=self.exon_probabilities[::-1],
@@ -184,7 +183,7 @@ class Transcript:
         else:
             start, end = exons[0]
             exons[0] = (start - CODON_LENGTH, end)
-        return replace(self, exons=tuple(exons))
+        return self._changed(exons=tuple(exons))
 
     def with_stop_codon(self, bases: np.ndarray, code: GeneticCode) -> "Transcript":
         """Take in the stop codon that follows a CDS which was written without it.
@@ -201,6 +200,12 @@ class Transcript:
             return self
         last_two = code.translate(longer.spliced(bases)[-2 * CODON_LENGTH :])
         return longer if last_two.endswith("*") and not last_two.startswith("*") else self
+
+    def _changed(self, **fields: Any) -> "Transcript":
+        """A copy with values that are known to be valid. Prediction makes several for each gene."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **fields)
+        return changed
 
     def _require_inside(self, bases: np.ndarray) -> None:
         _require_base_codes(bases)
