@@ -4,7 +4,7 @@ A chain is the rows of one coding sequence. IDs repeat in files that were concat
 placeholders, and GFF3 lets one mRNA have several CDS. Joining such rows would invent an intron.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import pairwise
@@ -32,6 +32,9 @@ class ChainSplitter:
         self._parents = parents
         self._ids_restart = ids_restart
         self._path = path
+        self._exons = sorted(group.exons)
+        self._start_codons = self._whole_codons(group.start_codons)
+        self._stop_codons = self._whole_codons(group.stop_codons)
 
     def chains(self) -> list[Chain]:
         chains = [sorted(self._group.coding, key=lambda row: self._along_strand(row.span))]
@@ -126,9 +129,9 @@ class ChainSplitter:
 
     def _at_boundaries(self, chain: Chain) -> list[Chain]:
         """Cut after a stop codon, before a start codon, and where the gap is not spliced out."""
-        start_codons = self._whole_codons(self._group.start_codons)
-        stop_codons = self._whole_codons(self._group.stop_codons)
-        if not (start_codons or stop_codons or self._group.exons):
+        start_codons = self._start_codons
+        stop_codons = self._stop_codons
+        if not (start_codons or stop_codons or self._exons):
             return [chain]
         chains = [[chain[0]]]
         for upstream, downstream in pairwise(chain):
@@ -153,7 +156,11 @@ class ChainSplitter:
             return False
         gap_start = min(upstream.end, downstream.end)
         gap_end = max(upstream.start, downstream.start)
-        return any(start < gap_start and gap_end < end for start, end in self._group.exons)
+        exons_before = bisect_left(self._exons, gap_start, key=lambda exon: exon[0])
+        if exons_before == 0:
+            return False
+        _, exon_end = self._exons[exons_before - 1]
+        return gap_end < exon_end
 
     def _refuse_if_undecided(self, chain: Chain) -> None:
         if self._key.name and not has_overlap(chain):
