@@ -9,8 +9,8 @@ def examples():
     random = np.random.default_rng(0)
     labelings = [random.integers(3, size=length) for length in (40, 90, 200)]
     return [
-        (random.normal(size=(len(own), 2)) + own[:, None] * [1, 0], own.tolist())
-        for own in labelings
+        (random.normal(size=(len(labels), 2)) + labels[:, None] * [1, 0], labels.tolist())
+        for labels in labelings
     ]
 
 
