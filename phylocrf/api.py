@@ -15,6 +15,7 @@ from phylocrf.features.function import feature
 from phylocrf.genefinder.evaluation import Accuracy
 from phylocrf.genefinder.model import Model
 from phylocrf.io.annotation import read_annotation
+from phylocrf.io.genome import Genome
 from phylocrf.io.newick import parse_tree, read_tree
 from phylocrf.learning.recipe import Recipe, bundled_recipes
 from phylocrf.learning.template import Template
@@ -48,6 +49,7 @@ __all__ = [
     "EvidenceInterval",
     "EvidenceIntervals",
     "Feature",
+    "Genome",
     "InputError",
     "Inspection",
     "LabelModel",

@@ -25,6 +25,7 @@ HEADER = np.dtype(
     align=True,
 )
 
+_COUNTED_IN_A_BYTE = 128
 _CASE_BIT = 32
 _FIRST_LETTER = ord("A")  # Both gap symbols come before it.
 _LOWER_A = ord("a")
@@ -101,14 +102,17 @@ def count_cases(text: np.ndarray, rows: np.ndarray, chosen: np.ndarray) -> tuple
     upper = 0
     for index in chosen:
         symbols = _symbols(text, rows[index])
-        row_lower = np.int32(0)
-        row_upper = np.int32(0)
-        for column in range(len(symbols)):
-            cell = _cell(symbols[column])
-            row_lower = np.int32(row_lower + (np.uint8(cell ^ LOWER_CASE) < UNKNOWN))
-            row_upper = np.int32(row_upper + (cell < UNKNOWN))
-        lower += int(row_lower)
-        upper += int(row_upper)
+        # Counters of one byte let the loop take a whole vector register of symbols at a time.
+        for start in range(0, len(symbols), _COUNTED_IN_A_BYTE):
+            part = symbols[start : start + _COUNTED_IN_A_BYTE]
+            part_lower = np.uint8(0)
+            part_upper = np.uint8(0)
+            for column in range(len(part)):
+                cell = _cell(part[column])
+                part_lower = np.uint8(part_lower + (np.uint8(cell ^ LOWER_CASE) < UNKNOWN))
+                part_upper = np.uint8(part_upper + (cell < UNKNOWN))
+            lower += int(part_lower)
+            upper += int(part_upper)
     return lower, upper
 
 

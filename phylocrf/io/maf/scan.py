@@ -127,8 +127,8 @@ class Scan:
         tally.cases = CaseCount(*count_cases(rows.piece.text, rows.table, targets))
 
         is_kept = rows.species != LEFT_OUT
-        is_used = is_kept & has_target[block]
-        tally.bases = self._by_species(np.bincount(rows.species[is_used], bases[is_used]))
+        used_bases = bases * (is_kept & has_target[block])
+        tally.bases = self._by_species(np.bincount(rows.species * is_kept, used_bases))
         further_targets = targets[np.diff(block[targets], prepend=-1) == 0]
         tally.repeated_bases = self._by_species(np.array([bases[further_targets].sum()]))
 
@@ -182,4 +182,4 @@ def _check_sizes(rows: _Rows, tally: Tally) -> InputError | None:
 
 
 def _count_distinct(ascending: np.ndarray) -> int:
-    return int(np.count_nonzero(np.diff(ascending, prepend=-1)))
+    return int(np.count_nonzero(ascending[1:] != ascending[:-1])) + bool(len(ascending))

@@ -89,12 +89,14 @@ class Sources:
 
     def find(self, piece: Piece, rows: np.ndarray) -> tuple[list[Source], np.ndarray]:
         """The distinct sources of some rows, and each row's index among them."""
-        hashes, examples, of_row = np.unique(
-            rows["name_hash"], return_index=True, return_inverse=True
-        )
+        hashes, of_row = np.unique(rows["name_hash"], return_inverse=True)
+        examples = np.empty(len(hashes), np.int64)
+        examples[of_row] = np.arange(len(rows))
+        starts = rows["name_start"][examples].tolist()
+        ends = rows["name_end"][examples].tolist()
         sources = [
-            self._by_hash.get(name_hash) or self._add(piece, rows[example])
-            for name_hash, example in zip(hashes.tolist(), examples.tolist(), strict=True)
+            self._by_hash.get(name_hash) or self._add(name_hash, piece, start, end)
+            for name_hash, start, end in zip(hashes.tolist(), starts, ends, strict=True)
         ]
         return sources, of_row
 
@@ -110,12 +112,12 @@ class Sources:
             grouped[source.written_species].append(source)
         return grouped
 
-    def _add(self, piece: Piece, row: np.void) -> Source:
-        name = piece.text[row["name_start"] : row["name_end"]].tobytes().decode(errors="replace")
+    def _add(self, name_hash: int, piece: Piece, start: int, end: int) -> Source:
+        name = piece.text[start:end].tobytes().decode(errors="replace")
         source = self.naming.split(name, self._listed, is_complete=not self.keeps_all)
         if self.keeps_all and not self.naming.is_ancestor(source):
             self.numbers.setdefault(source.species, len(self.numbers))
         if len(self.numbers) > MOST_SPECIES:
             raise InputError(f"there are over {MOST_SPECIES:,} species", piece.path)
-        self._by_hash[int(row["name_hash"])] = source
+        self._by_hash[name_hash] = source
         return source
