@@ -23,7 +23,7 @@ from phylocrf.learning.tree_model import TreeModel
 from phylocrf.phylo.potentials import Edges, TreePotentials
 from phylocrf.phylo.pruning import Pruner, PruningGradient
 from phylocrf.segmenter.conservation import Conservation
-from phylocrf.segmenter.labels import LabelModel
+from phylocrf.segmenter.model import LabelModel
 from phylocrf.sources.packing import open_alignment, pack
 from phylocrf.studies.experiment import experiment
 from phylocrf.studies.inspection import Description, Inspection, inspect
@@ -32,7 +32,8 @@ from phylocrf.verbs.annotate import annotate
 from phylocrf.verbs.conservation import conservation
 from phylocrf.verbs.evaluate import evaluate
 from phylocrf.verbs.fit_tree import fit_tree
-from phylocrf.verbs.predict import load_model, predict, predict_all
+from phylocrf.verbs.load_model import load_model
+from phylocrf.verbs.predict import predict, predict_all
 from phylocrf.verbs.read_evidence import EvidenceInterval, EvidenceIntervals, read_evidence
 from phylocrf.verbs.results import Prediction, Segmentation
 from phylocrf.verbs.score import score, write_scores

@@ -41,8 +41,6 @@ from phylocrf.cli import options
 @options.running
 def experiment(
     output: str,
-    leave_one_out: bool,
-    add_one: bool,
     subsets: dict[str, str],
     learning_curve: str | None,
     **arguments: Any,
@@ -53,13 +51,11 @@ def experiment(
     one out.
     """
     options.check_outputs([output], arguments, folders=True)
+    sizes = learning_curve.split(",") if learning_curve else []
     findings = phylocrf.experiment(
         output,
-        designs=["leave-one-out"] * leave_one_out + ["add-one"] * add_one,
         subsets={name: members.split(",") for name, members in subsets.items()},
-        sizes=[click.IntRange(1)(size) or 1 for size in learning_curve.split(",")]
-        if learning_curve
-        else (),
+        sizes=[click.IntRange(1)(size) or 1 for size in sizes],
         **arguments,
     )
     click.echo(findings)

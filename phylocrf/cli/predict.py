@@ -40,6 +40,7 @@ from phylocrf.io.files import all_or_none
     show_default="from the model",
     help="How much is decoded at a time; never less than a long gene.",
 )
+@click.option("--force", is_flag=True, help="Predict although the model does not fit the genome.")
 @options.scheduler
 @options.running
 def predict(

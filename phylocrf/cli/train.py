@@ -30,12 +30,14 @@ from phylocrf.cli import options
 @click.option(
     "--genetic-code", type=int, show_default="1", metavar="N", help="NCBI's number for it."
 )
+@click.option("--force", is_flag=True, help="Train although there are very few genes.")
 @options.seed
 @options.scheduler
 @options.running
 def train(output: str, **arguments: Any) -> None:
     """Train a model from known genes or labels.
 
+    The genes may be a scattered sample: other stretches that look like genes are left open.
     Without --regions, only the sequences that the annotation mentions are used. With --genome and
     no alignment, the model learns from the target alone. An interrupted run leaves
     OUTPUT.checkpoint, and the same command goes on from there.

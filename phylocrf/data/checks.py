@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,3 +52,34 @@ def file_path(name: str, value: Any) -> str | os.PathLike[str]:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise refuse(name, "the path of a file", value)
     return value
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise refuse(name, "True or False", value)
+    return bool(value)
+
+
+def items(name: str, value: Any) -> list[Any]:
+    try:
+        if not isinstance(value, str | bytes):
+            return list(value)
+    except TypeError:
+        pass
+    raise refuse(name, "a list", value)
+
+
+def names(name: str, value: Any) -> list[str]:
+    listed = items(name, value)
+    if not all(isinstance(item, str) for item in listed):
+        raise refuse(name, "a list of names", value)
+    return listed
+
+
+def files(name: str, value: Any) -> dict[str, str | os.PathLike[str]]:
+    """A mapping from names to paths. None is an empty one."""
+    if value is None:
+        return {}
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        raise refuse(name, "a mapping from names to files", value)
+    return {key: file_path(f"{name}[{key!r}]", path) for key, path in value.items()}

@@ -10,7 +10,8 @@ from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
-from phylocrf.data.layout import Census, Layout
+from phylocrf.data.grammar import Grammar
+from phylocrf.data.layout import Census, GeneLayout, Layout
 from phylocrf.data.tree import Tree
 from phylocrf.features.view import View
 
@@ -33,6 +34,16 @@ class Setting:
     @cached_property
     def species(self) -> tuple[str, ...]:
         return self.tree.species(self.target)
+
+    @property
+    def gene_layout(self) -> GeneLayout:
+        """For features that set `needs_genes`."""
+        assert isinstance(self.layout, GeneLayout)
+        return self.layout
+
+    @property
+    def grammar(self) -> Grammar:
+        return self.gene_layout.grammar
 
 
 class Parameter(NamedTuple):
@@ -86,10 +97,10 @@ class Feature:
     def __init_subclass__(cls) -> None:
         declares_name = "name" in vars(cls)
         cls.name = checks.instance("a feature's name", vars(cls).get("name", cls.__name__), str)
-        if _is_built_in(cls):
+        if is_built_in(cls):
             if not declares_name:  # Only a base for other features.
                 return
-        elif cls.name in REGISTRY and _is_built_in(REGISTRY[cls.name]):
+        elif cls.name in REGISTRY and is_built_in(REGISTRY[cls.name]):
             cls.name = USER_PREFIX + cls.name
         REGISTRY[cls.name] = cls
 
@@ -99,7 +110,7 @@ class Feature:
         :raises InputError: If it has no `forward`, or `parameters` gives anything but `Parameter`s
             with finite values.
         """
-        if _is_built_in(type(self)):
+        if is_built_in(type(self)):
             return
         if type(self).forward is Feature.forward:
             raise InputError("the method forward must be written")
@@ -182,5 +193,5 @@ class Feature:
         return by_tables
 
 
-def _is_built_in(kind: type[Feature]) -> bool:
+def is_built_in(kind: type[Feature]) -> bool:
     return str(kind.__module__).startswith("phylocrf.")

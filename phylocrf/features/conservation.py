@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.data.alphabet import GAP, UNKNOWN
-from phylocrf.data.candidates import ACCEPTOR, KINDS, SIGNALS, STOP
 from phylocrf.features.base import INFORMANTS
 from phylocrf.features.tables import Part, SiteTable, WindowTable, combine, digits
 from phylocrf.features.view import View
@@ -22,13 +21,13 @@ FATES = 4
 def signal_states(view: View, flags: np.ndarray) -> np.ndarray:
     """(clades, sites) the fate of each candidate's signal. `flags` marks each clade's signals."""
     sites = view.candidates
-    lies_before_site = (sites.kind == STOP) | (sites.kind == ACCEPTOR)
+    lies_before_site = sites.grammar.follows_motif[sites.kind]
     signal_base = view.clades.bases[1:].take(sites.position - lies_before_site, axis=1)
-    has_signal = flags.take(sites.position, axis=1) >> sites.kind & 1
+    has_signal = (flags.take(sites.position, axis=1) >> sites.kind & 1).astype(np.uint8)
     if_aligned = CHANGED - has_signal  # KEPT, where it has one
     if_not_aligned = (signal_base == GAP) * np.uint8(DELETED)
     fates = np.where(signal_base < UNKNOWN, if_aligned, if_not_aligned)
-    is_signal = sites.kind < len(SIGNALS)
+    is_signal = sites.kind < len(sites.grammar.signals)
     return fates * is_signal
 
 
@@ -41,7 +40,7 @@ class SignalSurvival(SiteTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, FATES ** len(self.setting.groups), KINDS
+        return 1, FATES ** len(self.setting.groups), len(self.setting.grammar.kinds)
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         _, code, kind = axes
@@ -51,9 +50,9 @@ class SignalSurvival(SiteTable):
         return parts | {"jointly": Part(0.2, (kind, code - 1))}
 
     def prepare(self, view: View) -> np.ndarray:
-        assert self.setting.layout.code
-        fates = signal_states(view, view.clade_signals(self.setting.layout.code))
-        return (combine(fates, FATES) * KINDS + view.candidates.kind)[None]
+        grammar = self.setting.grammar
+        fates = signal_states(view, view.clade_flags(grammar))
+        return (combine(fates, FATES) * len(grammar.kinds) + view.candidates.kind)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class SignalConservation(WindowTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, len(self.rows[0]), FATES ** len(self.setting.groups)
+        return 1, len(self.rows.signal), FATES ** len(self.setting.groups)
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         signal, offset = self.rows

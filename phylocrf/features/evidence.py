@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from phylocrf.data import evidence as kinds
-from phylocrf.data.candidates import KINDS, OPENS_EXON, SIGNALS
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import KIND_NAMES, NO_FRAME, Evidence
 from phylocrf.features.tables import (
@@ -46,7 +45,7 @@ def describe_source(items: Evidence) -> dict[str, Any]:
 
 
 def supported_ends(items: Evidence) -> np.ndarray:
-    """Positions where evidence puts a signal. Candidates there pass the screen."""
+    """Positions where evidence puts a signal. Candidates there pass the site filter."""
     sharp = items.select(np.isin(items.kind, _SHARP))
     return np.concatenate([sharp.start, sharp.end])
 
@@ -168,11 +167,14 @@ class Ends(SourceTable, SiteTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 2 * len(self.kinds), KINDS, _BINS + len(_NEAR)
+        return 2 * len(self.kinds), len(self.setting.grammar.kinds), _BINS + len(_NEAR)
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         slot, kind, state = axes
-        signal, exact = unless(kind >= len(SIGNALS), kind), np.where(state < _BINS, state, 0)
+        signal, exact = (
+            unless(self.setting.grammar.is_edge[kind], kind),
+            np.where(state < _BINS, state, 0),
+        )
         return {
             "any": Part(0.5, (signal,)),
             "exact": Part(2.0, (slot, signal, unless(exact == 0))),
@@ -191,7 +193,7 @@ class Ends(SourceTable, SiteTable):
                 )
                 near = np.searchsorted(_NEAR, distance, "right")
                 state = np.where((state == 0) & (near < len(_NEAR)), _BINS + near, state)
-                codes.append(sites.kind * self.shape[-1] + state)
+                codes.append(sites.kind * np.uint16(self.shape[-1]) + state)
         return np.array(codes, np.uint16)
 
 
@@ -213,7 +215,7 @@ class Exact(SourceTable, ExonTable):
 
     def prepare(self, view: View) -> np.ndarray:
         start, end = view.candidates.position.astype(np.int64)[view.segments.T]
-        is_exon = OPENS_EXON[view.candidates.kind[view.segments[:, 0]]]
+        is_exon = self.setting.grammar.opens_exon[view.candidates.kind[view.segments[:, 0]]]
         width = len(view) + 2
         return np.array(
             [

@@ -37,7 +37,7 @@ class Signals(WindowTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, len(self.rows[0]), 4**self.k + 1
+        return 1, len(self.rows.signal), 4**self.k + 1
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         kmer = axes[2]
@@ -55,11 +55,12 @@ class Signals(WindowTable):
     def count(self, sample: Sample) -> Arrays:
         if not self.counted:
             return {}
-        at_sites, anywhere = np.zeros(self.shape), np.zeros(self.shape[-1])
+        at_sites = np.zeros(self.shape)
+        anywhere = np.zeros(self.shape[-1])
         for inputs, truth in sample.views:
             true_sites = replace(Potentials.of_sites(0), boundary=truth.sites.astype(float))
             self.backward({}, inputs, true_sites, {"table": at_sites})
-            anywhere += np.bincount(inputs[0][0], minlength=len(anywhere))
+            anywhere += np.bincount(inputs.tracks[0], minlength=len(anywhere))
         signal, offset = (column[:, 0] for column in self.rows)
         same_window = signal[:, None] == signal
         pooled = (same_window & (np.abs(offset[:, None] - offset) <= self.pool // 2)) @ at_sites[0]

@@ -12,14 +12,11 @@ import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
-from phylocrf.data.candidates import KINDS, SIGNAL_NAMES
 from phylocrf.data.errors import InputError
 from phylocrf.data.window import SPACER
 from phylocrf.features import lookup
 from phylocrf.features.base import Arrays, Feature, Parameter
 from phylocrf.features.view import View
-
-_Windows = tuple[np.ndarray, np.ndarray, np.ndarray]  # tracks, and each site's position and kind
 
 
 class Part(NamedTuple):
@@ -27,6 +24,19 @@ class Part(NamedTuple):
 
     scale: float
     keys: Sequence[Any]  # integer arrays that broadcast to the table's shape
+
+
+class WindowRows(NamedTuple):
+    """What each row of a `WindowTable` stands for, as columns."""
+
+    signal: np.ndarray
+    offset: np.ndarray
+
+
+class WindowInputs(NamedTuple):
+    tracks: np.ndarray
+    position: np.ndarray  # of each site
+    kind: np.ndarray
 
 
 def unless(excluded: np.ndarray, key: Any = 0) -> np.ndarray:
@@ -68,9 +78,11 @@ class TableFeature(Feature):
         """For each part, its scale and the number of each cell's weight; 0 is no weight."""
         ties = {}
         for name, part in self.parts(*np.indices(self.shape, sparse=True)).items():
-            number, excluded = np.zeros((), np.intp), np.zeros((), bool)
+            number = np.zeros((), np.intp)
+            excluded = np.zeros((), bool)
             for key in map(np.asarray, part.keys):
-                number, excluded = number * (key.max() + 1) + key, excluded | (key < 0)
+                number = number * (key.max() + 1) + key
+                excluded = excluded | (key < 0)
             number = np.where(excluded, 0, number + 1)
             in_use = np.bincount(number.ravel()) > 0
             in_use[0] = False
@@ -139,9 +151,8 @@ class SiteTable(TableFeature):
         return potentials.boundary
 
     def forward(self, tables: Arrays, inputs: np.ndarray, potentials: Potentials) -> None:
-        lookup.gather_slots(
-            tables["table"].reshape(len(inputs), -1), inputs, self.scored(potentials)
-        )
+        table = tables["table"].reshape(len(inputs), -1)
+        lookup.gather_slots(table, inputs, self.scored(potentials))
 
     def backward(
         self, tables: Arrays, inputs: np.ndarray, gradient: Potentials, by_tables: Arrays
@@ -168,19 +179,16 @@ class WindowTable(TableFeature):
     """
 
     # For each signal, the first offset and the one after the last. Offset 0 follows the site.
-    windows: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    windows: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     needs_genes = True
 
     def __post_init__(self) -> None:
-        for name, span in self.windows.items():
-            if (
-                name not in SIGNAL_NAMES
-                or len(span) != 2
-                or not -SPACER <= span[0] < span[1] <= SPACER
-            ):
+        names = [signal.name for signal in self.setting.grammar.signals]
+        for name, (first, last) in self.windows.items():
+            if name not in names or not -SPACER <= first < last <= SPACER:
                 raise InputError(
-                    f"a window is one of {', '.join(SIGNAL_NAMES)} = [first, last),"
+                    f"a window is one of {', '.join(names)} = [first, last),"
                     f" within {SPACER} bases of the site"
                 )
 
@@ -190,30 +198,33 @@ class WindowTable(TableFeature):
 
     @cached_property
     def _spans(self) -> np.ndarray:
-        spans = np.zeros((KINDS, 3), np.int64)
-        for name, (first, last) in self.windows.items():
-            spans[SIGNAL_NAMES.index(name), 1:] = first, last - first
-        spans[:, 0] = spans[:, 2].cumsum() - spans[:, 2]
-        return spans
+        """(kinds, 3) the first row of each kind's window, its first offset and its width."""
+        windows = [
+            self.windows.get(kind.name) or self.windows.get(kind.role) or (0, 0)
+            for kind in self.setting.grammar.kinds
+        ]
+        first, last = np.array(windows, np.int64).T
+        width = last - first
+        return np.column_stack([width.cumsum() - width, first, width])
 
     @cached_property
-    def rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """The signal and the offset of each row of the table, as columns."""
+    def rows(self) -> WindowRows:
         first_row, first_offset, width = self._spans.T
         signal = np.repeat(np.arange(len(width)), width)[:, None]
         offset = np.arange(width.sum())[:, None] + (first_offset - first_row)[signal]
-        return signal, offset
+        return WindowRows(signal, offset)
 
-    def prepare(self, view: View) -> _Windows:
-        sites = view.candidates
-        return self.tracks(view), sites.position, sites.kind
+    def prepare(self, view: View) -> WindowInputs:
+        return WindowInputs(self.tracks(view), view.candidates.position, view.candidates.kind)
 
-    def forward(self, tables: Arrays, inputs: _Windows, potentials: Potentials) -> None:
-        for table, track in zip(tables["table"], inputs[0], strict=True):
-            lookup.gather_windows(table, self._spans, track, *inputs[1:], potentials.boundary)
+    def forward(self, tables: Arrays, inputs: WindowInputs, potentials: Potentials) -> None:
+        tracks, position, kind = inputs
+        for table, track in zip(tables["table"], tracks, strict=True):
+            lookup.gather_windows(table, self._spans, track, position, kind, potentials.boundary)
 
     def backward(
-        self, tables: Arrays, inputs: _Windows, gradient: Potentials, by_tables: Arrays
+        self, tables: Arrays, inputs: WindowInputs, gradient: Potentials, by_tables: Arrays
     ) -> None:
-        for table, track in zip(by_tables["table"], inputs[0], strict=True):
-            lookup.scatter_windows(table, self._spans, track, *inputs[1:], gradient.boundary)
+        tracks, position, kind = inputs
+        for table, track in zip(by_tables["table"], tracks, strict=True):
+            lookup.scatter_windows(table, self._spans, track, position, kind, gradient.boundary)

@@ -1,7 +1,8 @@
 """What a feature sees: one strand of a window, read from 5' to 3'."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from phylocrf.caching import cached_property
 from phylocrf.data.alphabet import GAP, kmer_codes, reverse, reverse_complement
 from phylocrf.data.candidates import Candidates, signal_flags
 from phylocrf.data.evidence import INTRON, Evidence
-from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import Grammar
 from phylocrf.data.window import Window
 from phylocrf.jit import lean_kernel
 from phylocrf.phylo.columns import Columns
@@ -18,43 +19,63 @@ from phylocrf.phylo.consensus import consensus
 _STRETCH = 64
 
 
-@dataclass(eq=False)
-class View:
-    """Features score the plus strand only and are run on both views, so the strands are tied.
+class Indels(NamedTuple):
+    """In order. A deletion is at its first base, and an insertion at the base before it."""
 
+    position: np.ndarray
+    length: np.ndarray  # negative for a deletion
+
+
+@dataclass(eq=False, repr=False)
+class View:
+    """What a feature's `prepare` is given. phylocrf makes views; a feature only reads them.
+
+    Features score the plus strand only and are run on both views, so the strands are tied.
     Whatever several features derive from the window is computed once, on first use.
+
+    :param forward: The window on its plus strand.
+    :param groups: The informants in each clade.
+    :param mirror_of: For the minus strand, the view of the plus strand.
+    :ivar candidates: In a gene model, the sites on this strand.
     """
 
     forward: Window
-    groups: Sequence[Sequence[str]] = ()  # the informants in each clade
+    groups: Sequence[Sequence[str]] = ()
     mirror_of: "View | None" = None
-    candidates: Candidates = field(default_factory=Candidates.none)
-    _memo: dict = field(default_factory=dict)
+    candidates: Candidates = field(init=False)
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.forward)
 
+    @property
+    def site_count(self) -> int:
+        """How many candidates there are. A model of labels has none."""
+        return len(getattr(self, "candidates", ()))
+
     def mirror(self) -> "View":
+        """The other strand."""
         return View(self.forward, self.groups, self)
 
     @cached_property
     def window(self) -> Window:
+        """Every row, on this strand."""
         return self.forward.reverse_complement() if self.mirror_of else self.forward
 
     @cached_property
     def target(self) -> np.ndarray:
+        """The target's bases."""
         return reverse_complement(self.forward.target) if self.mirror_of else self.forward.target
 
     @property
     def masked(self) -> np.ndarray:
-        return (
-            reverse(self.forward.masked.view(np.uint8)).view(bool)
-            if self.mirror_of
-            else self.forward.masked
-        )
+        """The target's soft mask."""
+        masked = self.forward.masked
+        return reverse(masked.view(np.uint8)).view(bool) if self.mirror_of else masked
 
     @cached_property
     def columns(self) -> Columns:
+        """The distinct columns, and each position's index into them."""
         if self.mirror_of:
             return self.mirror_of.columns.reverse_complement()
         return Columns.of(self.forward.bases)
@@ -67,33 +88,14 @@ class View:
         return consensus(self.forward, self.groups)
 
     @cached_property
-    def indels(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each clade, in order, the position and the signed length of each indel.
-
-        A deletion is at its first base, and an insertion at the base before it.
-        """
+    def indels(self) -> list[Indels]:
+        """Those of each clade."""
         found = []
-        for bases, insertions in zip(
-            self.clades.bases[1:], self.clades.insertions[1:], strict=True
-        ):
+        for bases, inserted in zip(self.clades.bases[1:], self.clades.insertions[1:], strict=True):
             events = np.empty((2, len(self) + 1), np.int32)
-            position, length = events[:, : _list_indels(bases, insertions, events)].copy()
-            found.append((position, length))
+            count = _list_indels(bases, inserted, events)
+            found.append(Indels(*events[:, :count].copy()))
         return found
-
-    def clade_signals(self, code: GeneticCode) -> np.ndarray:
-        """`signal_flags` for each informant row of `clades`."""
-        if code not in self._memo:
-            self._memo[code] = np.array([signal_flags(row, code) for row in self.clades.bases[1:]])
-        return self._memo[code]
-
-    def evidence(self, source: str) -> Evidence:
-        """A source's intervals on this strand or on none."""
-        if source not in self._memo:
-            items = self.forward.evidence[source]
-            items = items.mirrored(len(self)) if self.mirror_of else items
-            self._memo[source] = items.select(items.strand >= 0)
-        return self._memo[source]
 
     @cached_property
     def segments(self) -> np.ndarray:
@@ -103,24 +105,60 @@ class View:
         return np.vstack([self.candidates.exons, self.candidates.introns(named.start, named.end)])
 
     def kmers(self, k: int) -> np.ndarray:
-        """The target's k-mer that ends at each position; 4**k where a base is unknown."""
-        if k not in self._memo:
-            self._memo[k] = kmer_codes(self.target, k, k - 1)
-        return self._memo[k]
+        """Number the target's k-mers.
+
+        :param k: Their length.
+        :return: The k-mer that ends at each position, or 4**k where one of its bases is unknown.
+        """
+        return self._once(("kmers", k), lambda: kmer_codes(self.target, k, k - 1))
+
+    def evidence(self, source: str) -> Evidence:
+        """Look up a source of evidence.
+
+        :param source: Its name.
+        :return: Its intervals that are on this strand or on none.
+        """
+
+        def on_strand() -> Evidence:
+            items = self.forward.evidence[source]
+            items = items.mirrored(len(self)) if self.mirror_of else items
+            return items.select(items.strand >= 0)
+
+        return self._once(("evidence", source), on_strand)
+
+    def target_flags(self, grammar: Grammar) -> np.ndarray:
+        """`signal_flags` of the target."""
+        return self._once(("target", grammar.signals), lambda: signal_flags(self.target, grammar))
+
+    def clade_flags(self, grammar: Grammar) -> np.ndarray:
+        """`signal_flags` of each informant row of `clades`."""
+        rows = self.clades.bases[1:]
+        return self._once(
+            ("clades", grammar.signals), lambda: np.array([signal_flags(r, grammar) for r in rows])
+        )
+
+    def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
 
 
 @lean_kernel
 def _list_indels(bases: np.ndarray, insertions: np.ndarray, events: np.ndarray) -> int:
+    """Write the rows of `Indels` into `events`, and count them."""
     count = 0
     for start in range(0, len(bases), _STRETCH):
         # Indels are rare, so most stretches are passed over by one vector test.
-        cells, sizes, busy = bases[start : start + _STRETCH], insertions[start:], np.uint8(0)
+        cells = bases[start : start + _STRETCH]
+        inserted = insertions[start:]
+        has_any = np.uint8(0)
         for at in range(len(cells)):
-            busy = np.uint8(busy | sizes[at] | (cells[at] == GAP))
-        for at in range(start, start + len(cells) * (busy > 0)):
+            has_any = np.uint8(has_any | inserted[at] | (cells[at] == GAP))
+        for at in range(start, start + len(cells) * (has_any > 0)):
             if bases[at] == GAP and count and at and bases[at - 1] == GAP:
                 events[1, count - 1] -= 1
             elif bases[at] == GAP or insertions[at]:
-                events[0, count], events[1, count] = at, -1 if bases[at] == GAP else insertions[at]
+                events[0, count] = at
+                events[1, count] = -1 if bases[at] == GAP else insertions[at]
                 count += 1
     return count

@@ -1,125 +1,167 @@
 """Finding the candidate sites on one strand."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from phylocrf.data.alphabet import GAP, UNKNOWN, reverse_complement
-from phylocrf.data.candidates import (
-    ACCEPTOR,
-    EXON_IN,
-    EXON_OUT,
-    INTRON_IN,
-    INTRON_OUT,
-    SHORTEST_EXON,
-    START,
-    STOP,
-    Candidates,
-    signal_flags,
-)
-from phylocrf.data.gene import Transcript
-from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.alphabet import UNKNOWN
+from phylocrf.data.candidates import Candidates, signal_flags
+from phylocrf.data.grammar import Grammar
 from phylocrf.jit import kernel
 
 ALL_PHASES = 0b111
 ASSEMBLY_GAP = 10  # this many unknown bases in a row end the known sequence
 
 
+class Sites(NamedTuple):
+    """Sites in order, before they are given phases."""
+
+    position: np.ndarray  # int32
+    kind: np.ndarray  # uint8
+
+
+class _ExonRules(NamedTuple):
+    """What the grammar says about the kinds of site that bound an exon."""
+
+    phases: np.ndarray
+    opens: np.ndarray
+    closes: np.ndarray
+    stop: int
+    entering: int
+    leaving: int
+    shortest: int
+
+
 def known_stretches(bases: np.ndarray) -> np.ndarray:
     """(stretches, 2) the spans between spacers and assembly gaps."""
-    edges = np.flatnonzero(np.diff(bases >= UNKNOWN, prepend=True, append=True)).reshape(-1, 2)
-    if not len(edges):
-        return edges
-    splits = edges[1:, 0] - edges[:-1, 1] >= ASSEMBLY_GAP
-    return np.column_stack([edges[np.append(True, splits), 0], edges[np.append(splits, True), 1]])
+    edges = np.flatnonzero(np.diff(bases >= UNKNOWN, prepend=True, append=True))
+    starts, ends = edges.reshape(-1, 2).T
+    if not len(starts):
+        return np.zeros((0, 2), int)
+    is_gap = starts[1:] - ends[:-1] >= ASSEMBLY_GAP
+    return np.column_stack([starts[np.append(True, is_gap)], ends[np.append(is_gap, True)]])
 
 
-def find_signals(bases: np.ndarray, code: GeneticCode) -> tuple[np.ndarray, np.ndarray]:
-    """The position and kind of every signal's consensus, and of the known sequence's ends."""
-    return _list_signals(signal_flags(bases, code), known_stretches(bases))
+def find_sites(bases: np.ndarray, grammar: Grammar, flags: np.ndarray | None = None) -> Sites:
+    """Every signal's motif, and the edges of the known sequence. `flags` saves the scan."""
+    if flags is None:
+        flags = signal_flags(bases, grammar)
+    edges = np.flatnonzero(grammar.is_edge)
+    each_signal = (0,) * len(grammar.signals)
+    return Sites(*_list_sites(flags, known_stretches(bases), each_signal, edges[::2], edges[1::2]))
 
 
-def make_candidates(
-    position: np.ndarray, kind: np.ndarray, keep: np.ndarray | None = None
-) -> Candidates:
-    """One candidate for each phase in which a signal can bound an exon.
+def make_candidates(sites: Sites, grammar: Grammar, keep: np.ndarray | None = None) -> Candidates:
+    """One candidate for each phase in which a site can be used.
 
-    The signals must include every stop codon and every end of the known sequence, but `keep`
-    may leave any out: it holds a bit for each phase.
+    The sites must include every stop codon and every edge, but `keep` may leave any out: it holds
+    a bit for each phase.
     """
     if keep is None:
-        keep = np.full(len(kind), ALL_PHASES, np.uint8)
-    needed = np.flatnonzero((keep > 0) | (kind == STOP) | (kind >= EXON_IN))
-    return Candidates(*_add_frames(position.take(needed), kind.take(needed), keep.take(needed)))
+        keep = np.full(len(sites.kind), ALL_PHASES, np.uint8)
+    is_wall = (sites.kind == grammar.last_stop) | (sites.kind >= len(grammar.signals))
+    needed = np.flatnonzero((keep > 0) | is_wall)
+    rules = _ExonRules(
+        phases=grammar.phases,
+        opens=grammar.opens_exon,
+        closes=grammar.closes_exon,
+        stop=grammar.last_stop,
+        entering=grammar.kind(f"{grammar.exon.name}_in"),
+        leaving=grammar.kind(f"{grammar.exon.name}_out"),
+        shortest=grammar.exon.shortest,
+    )
+    sites = Sites(sites.position.take(needed), sites.kind.take(needed))
+    return Candidates(grammar, *_add_phases(sites, keep.take(needed), rules))
 
 
-def open_reading_frames(bases: np.ndarray, code: GeneticCode, shortest: int) -> list[Transcript]:
-    """On both strands, each stop codon with its farthest ATG, if that makes `shortest` bases."""
-    padded, found = np.pad(bases, ASSEMBLY_GAP, constant_values=GAP), []
-    for minus, strand in enumerate((padded, reverse_complement(padded))):
-        position, kind = find_signals(strand, code)
-        sites = make_candidates(position, kind, (kind <= STOP).view(np.uint8))
-        is_long = (sites.kind == START) & (sites.reach - sites.position >= shortest)
-        ends, first = np.unique(sites.reach[is_long], return_index=True)
-        closed = sites.find(ends, STOP, 0) >= 0
-        for span in zip(
-            sites.position[is_long][first[closed]].tolist(), ends[closed].tolist(), strict=True
-        ):
-            orf = Transcript("", "+", (span,)).shifted(-ASSEMBLY_GAP)
-            found.append(orf.mirrored(len(bases)) if minus else orf)
-    return sorted(found, key=lambda orf: orf.exons)
+def all_candidates(bases: np.ndarray, grammar: Grammar) -> Candidates:
+    return make_candidates(find_sites(bases, grammar), grammar)
 
 
 @kernel
-def _list_signals(flags: np.ndarray, stretches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    position = np.empty(3 * len(flags) + 4 * len(stretches) + 4, np.int32)
-    kind = np.empty(len(position), np.uint8)
+def _list_sites(
+    flags: np.ndarray,
+    stretches: np.ndarray,
+    each_signal: tuple[int, ...],
+    entering: np.ndarray,
+    leaving: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The number of signals is the length of a tuple, so that it is known to the compiler."""
+    room = len(each_signal) * (len(flags) + 1) + 2 * len(entering) * len(stretches)
+    position = np.empty(room, np.int32)
+    kind = np.empty(room, np.uint8)
     count = np.uint64(0)
     for start, end in stretches:
-        for entry in (EXON_IN, INTRON_IN):
-            position[count], kind[count] = start, entry
+        for edge in entering:
+            position[count] = start
+            kind[count] = edge
             count += np.uint64(1)
         for here in range(start, end + 1):
             found = flags[np.uint64(here)]
             # Writing always and advancing on a hit avoids a branch that cannot be predicted.
-            for signal in range(4):
-                position[count], kind[count] = here, signal
+            for signal in range(len(each_signal)):
+                position[count] = here
+                kind[count] = signal
                 count += np.uint64(found >> signal & 1)
-        for entry in (EXON_OUT, INTRON_OUT):
-            position[count], kind[count] = end, entry
+        for edge in leaving:
+            position[count] = end
+            kind[count] = edge
             count += np.uint64(1)
     return position[:count], kind[:count]
 
 
 @kernel
-def _add_frames(
-    positions: np.ndarray, kinds: np.ndarray, keep: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    # For each frame, the last end of an exon that opens at each signal.
-    ahead = np.empty((len(kinds), 3), np.int32)
-    nearest, second = np.zeros(3, np.int32), np.zeros(3, np.int32)
-    for signal in range(len(kinds) - 1, -1, -1):
-        here = positions[signal]
-        if kinds[signal] == EXON_OUT:
-            nearest[:], second[:] = here, here
+def _farthest_ends(sites: Sites, rules: _ExonRules) -> np.ndarray:
+    """(sites, frames) where an exon that opens at each site must have ended."""
+    farthest = np.empty((len(sites.kind), 3), np.int32)
+    next_stop = np.zeros(3, np.int32)
+    stop_after_next = np.zeros(3, np.int32)
+    for site in range(len(sites.kind) - 1, -1, -1):
+        here = sites.position[site]
+        if sites.kind[site] == rules.leaving:
+            next_stop[:] = here
+            stop_after_next[:] = here
         for frame in range(3):
-            ahead[signal, frame] = nearest[frame] if nearest[frame] >= here + 3 else second[frame]
-        if kinds[signal] == STOP:
-            nearest[here % 3], second[here % 3] = here, nearest[here % 3]
+            is_whole = next_stop[frame] >= here + 3
+            farthest[site, frame] = next_stop[frame] if is_whole else stop_after_next[frame]
+        if sites.kind[site] == rules.stop:
+            stop_after_next[here % 3] = next_stop[here % 3]
+            next_stop[here % 3] = here
+    return farthest
 
-    position, reach = np.empty(3 * len(kinds), np.int32), np.empty(3 * len(kinds), np.int32)
-    kind, phase = np.empty(3 * len(kinds), np.uint8), np.empty(3 * len(kinds), np.uint8)
-    behind = np.zeros(3, np.int32)
+
+@kernel
+def _add_phases(
+    sites: Sites, keep: np.ndarray, rules: _ExonRules
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The arrays of `Candidates`."""
+    farthest_end = _farthest_ends(sites, rules)
+    earliest_start = np.zeros(3, np.int32)  # by frame
+    positions = np.empty(3 * len(keep), np.int32)
+    kinds = np.empty(3 * len(keep), np.uint8)
+    phases = np.empty(3 * len(keep), np.uint8)
+    reaches = np.empty(3 * len(keep), np.int32)
     count = 0
-    for signal in range(len(kinds)):
-        here, own = positions[signal], kinds[signal]
-        if own == EXON_IN:
-            behind[:] = here
-        for offset in range(1 if own <= STOP else 3):
-            frame = (here - offset) % 3
-            opens = (own == START) | (own == ACCEPTOR) | (own == EXON_IN)
-            limit = ahead[signal, frame] if opens else behind[frame]
-            position[count], kind[count], phase[count], reach[count] = here, own, offset, limit
-            room = limit - here if opens else here - limit
-            count += ((own >= INTRON_IN) | (room >= SHORTEST_EXON)) & (keep[signal] >> offset & 1)
-            if own == STOP:
-                behind[frame] = here - 2
-    return position[:count].copy(), kind[:count].copy(), phase[:count].copy(), reach[:count].copy()
+    for site in range(len(keep)):
+        here = sites.position[site]
+        kind = sites.kind[site]
+        if kind == rules.entering:
+            earliest_start[:] = here
+        bounds_exon = rules.opens[kind] | rules.closes[kind]
+        for phase in range(rules.phases[kind]):
+            frame = (here - phase) % 3
+            reach = farthest_end[site, frame] if rules.opens[kind] else earliest_start[frame]
+            room = reach - here if rules.opens[kind] else here - reach
+            positions[count] = here
+            kinds[count] = kind
+            phases[count] = phase
+            reaches[count] = reach
+            count += ((not bounds_exon) | (room >= rules.shortest)) & (keep[site] >> phase & 1)
+        if kind == rules.stop:
+            earliest_start[here % 3] = here - 2
+    return (
+        positions[:count].copy(),
+        kinds[:count].copy(),
+        phases[:count].copy(),
+        reaches[:count].copy(),
+    )

@@ -69,6 +69,11 @@ class Genome:
         lengths = self._unordered_lengths
         return {name: lengths[name] for name in sorted(lengths, key=_natural_order)}
 
+    @property
+    def alone(self) -> "Genome":
+        """The target, without informants or evidence."""
+        return replace(self, species=self.species[:1], evidence={})
+
     def with_species(self, species: Sequence[str]) -> "Genome":
         """The same genome, with these rows in its windows."""
         return replace(self, species=tuple(species))
@@ -164,7 +169,7 @@ class Genome:
         :raises InputError: If it is not a region, or there is no such sequence.
         """
         region = self._within_sequence(region)
-        alone = replace(self, species=self.species[:1], evidence={})
+        alone = self.alone
         tiles = region.tiles(_TARGET_TILE) or [region]
         return np.concatenate([alone.window(tile).target for tile in tiles])
 

@@ -1,7 +1,5 @@
 """Keeping an optimiser's progress, so that an interrupted run can go on."""
 
-import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,43 +13,43 @@ from phylocrf.progress import log
 _FORMAT = "phylocrf checkpoint"
 
 
-@dataclass
 class Checkpoint:
     """One entry for each phase of training, under a digest of all that the phase starts from."""
 
-    path: FilePath | None = None
-
-    def __post_init__(self) -> None:
+    def __init__(self, path: FilePath | None = None, inputs: str = "") -> None:
+        """`inputs` is a digest of the run's data. Progress on any other data is not used."""
+        self.path = path
+        self._header = {"format": _FORMAT, "inputs": inputs}
         self._arrays: Arrays = {}
-        if self.path and Path(self.path).exists():
-            header, self._arrays = read_archive(self.path)
-            if header.get("format") != _FORMAT:
-                raise InputError(
-                    "this exists and is not a checkpoint; choose another name", self.path
-                )
+        if path and Path(path).exists():
+            self._read(path)
 
     def restore(self, key: str) -> Arrays:
-        found = {
-            name.partition("/")[2]: a.copy()
-            for name, a in self._arrays.items()
-            if name.startswith(key)
+        """Empty if nothing was saved under the key."""
+        return {
+            name.removeprefix(f"{key}/"): array.copy()
+            for name, array in self._arrays.items()
+            if name.startswith(f"{key}/")
         }
-        if found:
-            log.info("Resuming from %s after epoch %d", self.path, found["progress"][0])
-        return found
 
     def save(self, key: str, arrays: Arrays) -> None:
         if self.path:
             self._arrays |= {f"{key}/{name}": np.array(array) for name, array in arrays.items()}
-            write_archive(self.path, {"format": _FORMAT}, self._arrays, compress=False)
+            write_archive(self.path, self._header, self._arrays, compress=False)
 
     def remove(self) -> None:
         if self.path:
             Path(self.path).unlink(missing_ok=True)
 
-
-def digest(*parts: object) -> str:
-    texts = (
-        part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode() for part in parts
-    )
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()[:24]
+    def _read(self, path: FilePath) -> None:
+        not_ours = InputError("this exists and is not a checkpoint; move it away", path)
+        try:
+            header, arrays = read_archive(path)
+        except InputError:
+            raise not_ours from None
+        if header.get("format") != _FORMAT:
+            raise not_ours
+        if header == self._header:
+            self._arrays = arrays
+        else:
+            log.info("The inputs have changed since %s was written: starting afresh", path)

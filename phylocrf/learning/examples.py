@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from phylocrf.crf.potentials import Decoder
+from phylocrf.data.layout import BACKGROUND, DONT_CARE
 from phylocrf.features.base import Truth
 from phylocrf.features.composition import window_sums
+from phylocrf.features.view import View
 from phylocrf.learning.objectives import Target
-from phylocrf.learning.scorer import Prepared
+from phylocrf.learning.scorer import Prepared, Scorer
 from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import track
 
-_NEAR_GENES = 1000
+EXAMPLE_LENGTH = 40_000
 BUDGET = 2 * 2**30  # bytes
+_NEAR_GENES = 1000
 
 
 class Example(NamedTuple):
@@ -23,29 +27,47 @@ class Example(NamedTuple):
     target: Target
 
     def truth(self, strand: int, per_strand: int) -> Truth:
+        """The reference as one view sees it."""
         classes = self.target.classes
-        if strand:
-            own = (classes > per_strand) | (classes == 0)
-            classes = np.where(own, np.maximum(classes - per_strand, 0), -1)[::-1]
         if len(self.prepared.inputs) > 1:
             # Far from genes the background is mostly repeats, against which any DNA looks genic.
-            far = window_sums(self.target.classes > 0, -_NEAR_GENES, _NEAR_GENES + 1) == 0
-            classes = np.where(far[:: -1 if strand else 1], -1, classes)
+            is_far = window_sums(classes > BACKGROUND, -_NEAR_GENES, _NEAR_GENES + 1) == 0
+            classes = np.where(is_far, DONT_CARE, classes)
+        if strand:
+            on_strand = np.where(classes > per_strand, classes - per_strand, DONT_CARE)
+            classes = np.where(classes == BACKGROUND, BACKGROUND, on_strand)[::-1]
+        else:
+            classes = np.where(classes > per_strand, DONT_CARE, classes)
         first = sum(self.prepared.sites[:strand])
-        sites = self.target.boundaries[first : first + self.prepared.sites[strand]] > 0
-        return Truth(np.where(classes > per_strand, -1, classes), sites)
+        verdicts = self.target.boundaries[first : first + self.prepared.sites[strand]]
+        return Truth(classes, verdicts > 0)
 
 
-class Shelf(Sequence[Example]):
+def label_example(
+    scorer: Scorer,
+    views: Sequence[View],
+    decoder: Decoder,
+    classes: np.ndarray,
+    boundaries: np.ndarray,
+) -> Example:
+    """`classes` and `boundaries` are the reference's, as `Target` describes them."""
+    count = 1 + (len(scorer.setting.layout.classes) - 1) * len(views)
+    allowed = (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes == DONT_CARE)
+    target = Target(decoder, decoder.given(allowed), classes, boundaries)
+    return Example(scorer.prepare(views), target)
+
+
+class ExampleCache(Sequence[Example]):
     """Examples made on demand. They are kept until they fill a budget, so memory is bounded."""
 
     def __init__(self, make: Callable[[Any], Example], pieces: Sequence[Any]) -> None:
-        self._make, self._pieces = make, pieces
+        self._make = make
+        self._pieces = pieces
         self._kept: dict[int, Example] = {}
         self._room = BUDGET
 
     def __reduce__(self) -> tuple:
-        return Shelf, (self._make, self._pieces)
+        return ExampleCache, (self._make, self._pieces)
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -59,19 +81,19 @@ class Shelf(Sequence[Example]):
             self._room -= _size([example, getattr(example.target.free, "graph", ())])
         return example
 
-    def stock(self, workers: Workers) -> None:
-        """Fill the shelf on several threads. A cluster's workers fill their own as they go."""
+    def filled(self, workers: Workers) -> "ExampleCache":
+        """Make the examples on several threads. A cluster's workers make their own as they go."""
         if not isinstance(workers, Cluster):
             numbers = takewhile(lambda _: self._room > 0, range(len(self)))
             for _ in track(workers.map(self.__getitem__, numbers), len(self), "Reading examples"):
                 pass
+        return self
 
 
 def _size(value: object) -> int:
-    if isinstance(value, dict | list | tuple):
-        return sum(map(_size, value.values() if isinstance(value, dict) else value))
+    """The bytes of all the arrays in a value."""
+    if isinstance(value, dict):
+        return sum(map(_size, value.values()))
+    if isinstance(value, list | tuple):
+        return sum(map(_size, value))
     return _size(vars(value)) if is_dataclass(value) else getattr(value, "nbytes", 0)
-
-
-def allowed_classes(classes: np.ndarray, count: int) -> np.ndarray:
-    return (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes < 0)

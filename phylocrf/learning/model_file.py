@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,23 +12,28 @@ from phylocrf.data.tree import Tree
 from phylocrf.features.base import Arrays, Setting
 from phylocrf.io.archive import read_archive, write_archive
 from phylocrf.io.files import FilePath
+from phylocrf.learning.migrations import MIGRATIONS
 from phylocrf.learning.recipe import MOST_CLADES
 from phylocrf.learning.scorer import Nested, Scorer
 from phylocrf.version import __version__
 
 Loaded = TypeVar("Loaded")
-Header = dict[str, Any]
 
 FORMAT = "phylocrf model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent.parent / "bundled"
+
+
+class Stored(NamedTuple):
+    header: dict[str, Any]
+    arrays: Arrays
 
 
 def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.model"))}
 
 
-def write_model(path: FilePath, setting: Setting, header: Header, arrays: Arrays) -> None:
+def write_model(path: FilePath, setting: Setting, stored: Stored) -> None:
     tree = setting.tree
     common = {
         "format": FORMAT,
@@ -42,67 +47,71 @@ def write_model(path: FilePath, setting: Setting, header: Header, arrays: Arrays
             "lengths": tree.lengths.tolist(),
         },
     }
-    write_archive(path, common | header, arrays)
+    write_archive(path, common | stored.header, stored.arrays)
 
 
-def read_model(source: FilePath, assemble: Callable[[Header, Arrays], Loaded]) -> Loaded:
+def read_model(source: FilePath, assemble: Callable[[Stored], Loaded]) -> Loaded:
     """Open a file or a bundled model. Whatever goes wrong in `assemble` means it is damaged."""
     is_file = Path(source).exists() and not Path(source).is_dir()
     path = source if is_file else bundled_models().get(str(source))
     if path is None:
-        raise InputError(
-            f"no such model file; the bundled models are {', '.join(bundled_models())}", source
-        )
+        bundled = ", ".join(bundled_models())
+        raise InputError(f"no such model file; the bundled models are {bundled}", source)
     header, arrays = read_archive(path)
     if header.get("format") != FORMAT:
         raise InputError("this is not a phylocrf model", path)
-    if header.get("format_version") != FORMAT_VERSION:
+    version = header.get("format_version")
+    if not (isinstance(version, int) and 1 <= version <= FORMAT_VERSION):
         raise InputError(
-            f"the model has format version {header.get('format_version')}, and this phylocrf reads"
-            f" version {FORMAT_VERSION}: upgrade phylocrf",
+            f"the model has format version {version},"
+            f" and this phylocrf reads up to version {FORMAT_VERSION}: upgrade phylocrf",
             path,
         )
     try:
-        return assemble(header, arrays)
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(header, arrays)
+        return assemble(Stored(header, arrays))
     except InputError as error:
         raise InputError(str(error), path) from None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"the model is damaged ({type(error).__name__}: {error})", path) from None
 
 
-def flatten(stage: str, weights: Nested) -> Arrays:
+def flatten(weights: Nested) -> Arrays:
     return {
-        f"{stage}/{name}/{key}": array.astype(np.float32)
-        for name, own in weights.items()
-        for key, array in own.items()
+        f"weights/{feature}/{name}": array.astype(np.float32)
+        for feature, arrays in weights.items()
+        for name, array in arrays.items()
     }
 
 
-def stored_weights(stage: str, scorer: Scorer, arrays: Arrays) -> Nested:
-    return {
-        name: {
-            key: stored_array(arrays, f"{stage}/{name}/{key}", p.start.shape)
-            for key, p in own.items()
-        }
-        for name, own in scorer.parameters.items()
-    }
+def stored_weights(scorer: Scorer, arrays: Arrays) -> Nested:
+    weights: Nested = {}
+    for feature, parameters in scorer.parameters.items():
+        weights[feature] = {}
+        for name, parameter in parameters.items():
+            array = arrays[f"weights/{feature}/{name}"]
+            if array.shape != parameter.start.shape or not np.isfinite(array).all():
+                raise ValueError(f"{feature}.{name} has the wrong shape or is not finite")
+            weights[feature][name] = array.astype(float)
+    return weights
 
 
-def stored_array(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
-        raise ValueError(f"{name} has the wrong shape or is not finite")
-    return arrays[name].astype(float)
+def stored_setting(header: dict[str, Any], layout: Layout) -> Setting:
+    tree = _stored_tree(**header["tree"])
+    groups = [list(map(str, group)) for group in header["clades"]]
+    if not {header["target"]}.union(*groups) <= set(tree.leaves):
+        raise ValueError("the target or a clade is not in the tree")
+    if len(groups) > MOST_CLADES or (len(tree) > 1) != bool(groups):
+        raise ValueError("the number of clades is wrong")
+    return Setting(layout, tree, header["target"], groups)
 
 
-def stored_setting(header: Header, layout: Layout) -> Setting:
-    names, parent, lengths = (header["tree"][key] for key in ("names", "parent", "lengths"))
+def _stored_tree(names: Any, parent: Any, lengths: Any) -> Tree:
     try:
         tree = Tree(names, parent, lengths)
     except InputError as error:
         raise ValueError(error) from None
-    groups = [list(map(str, group)) for group in header["clades"]]
-    if not {header["target"]}.union(*groups) <= set(tree.leaves) or len(groups) > MOST_CLADES:
-        raise ValueError("the target or a clade is not in the tree")
-    if not (tree.lengths >= 0).all() or (len(tree) > 1) != bool(groups):
-        raise ValueError("a branch length is missing, or the clades are")
-    return Setting(layout, tree, header["target"], groups)
+    if np.isnan(tree.lengths).any():
+        raise ValueError("a branch length is missing")
+    return tree

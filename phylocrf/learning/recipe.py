@@ -1,5 +1,6 @@
 """Recipes: which features, decoder and training make up a model. A recipe is data, never code."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -12,7 +13,9 @@ from click import IntRange
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.evidence import Evidence
-from phylocrf.features.base import INFORMANTS, REGISTRY, USER_PREFIX, Feature, Setting
+from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import USUAL_INTRONS, USUAL_STARTS, Grammar
+from phylocrf.features.base import INFORMANTS, REGISTRY, USER_PREFIX, Feature, Setting, is_built_in
 from phylocrf.features.evidence import describe_source
 from phylocrf.io.files import FilePath, read_text
 from phylocrf.learning.options import check_fields, check_names, checked_options
@@ -34,6 +37,11 @@ class Recipe:
     :param trained: Patterns of the `feature.weight` names to train. The rest stay as counted.
     :param frozen: Patterns of the names to leave out of `trained`.
     :param evidence: The features that are made for each source of evidence.
+    :param starts: The start codons.
+    :param introns: The two bases at each end of an intron, such as `"GT-AG"`. A donor goes only
+        with the acceptors that it is written with.
+    :param site_filter: Whether a small model first discards the hopeless sites. Without it,
+        training and prediction take several times as long.
     :param training: The objective, the optimiser and their settings.
     :param features: The options of each feature, by its name. The option `type` names its class,
         where the name does not.
@@ -47,11 +55,16 @@ class Recipe:
     trained: tuple[str, ...] = ("*",)
     frozen: tuple[str, ...] = ()
     evidence: tuple[Literal["cover", "ends", "exact"], ...] = ("cover", "ends", "exact")
+    starts: tuple[str, ...] = USUAL_STARTS
+    introns: tuple[str, ...] = USUAL_INTRONS
+    site_filter: bool = True
     training: Schedule = field(default_factory=Schedule)
     features: Mapping[str, FeatureOptions] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_fields(self, "the recipe")
+        _check_motifs("starts", self.starts, "[ACGT]{3}", example="ATG")
+        _check_motifs("introns", self.introns, "[ACGT]{2}-[ACGT]{2}", example="GT-AG")
         features = {}
         for name, options in self.features.items():
             kind = self._kind(name)
@@ -175,6 +188,15 @@ class Recipe:
         """Whether some feature scores durations or whole segments."""
         return bool(self._segment_features)
 
+    @property
+    def has_user_features(self) -> bool:
+        """Whether some feature's code is not phylocrf's own."""
+        return not all(is_built_in(self._kind(name)) for name in self.features)
+
+    def grammar(self, code: GeneticCode) -> Grammar:
+        """The table of states and signals that this recipe's genes follow."""
+        return Grammar.standard(code, self.starts, self.introns)
+
     def with_source(self, name: str, items: Evidence) -> "Recipe":
         """Add the evidence features for a source, unless some feature already reads it."""
         if any(options.get("source") == name for options in self.features.values()):
@@ -239,6 +261,11 @@ def _table(name: str, value: Any) -> Mapping[str, Any]:
     if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
         raise checks.refuse(name, "a table", value)
     return value
+
+
+def _check_motifs(name: str, motifs: tuple[str, ...], pattern: str, example: str) -> None:
+    if not (motifs and all(re.fullmatch(pattern, motif) for motif in motifs)):
+        raise checks.refuse(name, f'a list such as ["{example}"]', list(motifs))
 
 
 def _changed_features(

@@ -1,7 +1,7 @@
 """A set of features: from views to potentials, and from their gradient back to the weights."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +22,20 @@ class Prepared(NamedTuple):
     sites: list[int]  # how many in each view
     segments: list[int]
 
+    def part_of(self, whole: Potentials, strand: int, content: np.ndarray) -> Potentials:
+        """One view's part of the potentials. It shares their memory, but has its own content."""
+        first_site = sum(self.sites[:strand])
+        first_segment = sum(self.segments[:strand])
+        return Potentials(
+            content=content,
+            transition=whole.transition,
+            boundary=whole.boundary[first_site : first_site + self.sites[strand]],
+            duration=whole.duration,
+            segment=whole.segment[first_segment : first_segment + self.segments[strand]],
+        )
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Scorer:
     setting: Setting
     features: Mapping[str, Feature]
@@ -43,8 +55,8 @@ class Scorer:
         return sorted({feature.source for feature in self.features.values()} - {""})
 
     def without(self, sources: Collection[str]) -> "Scorer":
-        kept = {name: own for name, own in self.features.items() if own.source not in sources}
-        return Scorer(self.setting, kept, self.dtype)
+        kept = {name: f for name, f in self.features.items() if f.source not in sources}
+        return replace(self, features=kept)
 
     def prepare(self, views: Sequence[View]) -> Prepared:
         inputs = [
@@ -55,8 +67,9 @@ class Scorer:
             }
             for view in views
         ]
+        sites = [view.site_count for view in views]
         segments = [len(view.segments) if self.lists_segments else 0 for view in views]
-        return Prepared(inputs, len(views[0]), [len(view.candidates) for view in views], segments)
+        return Prepared(inputs, len(views[0]), sites, segments)
 
     def expand(self, weights: Nested) -> Nested:
         return {name: feature.expand(weights[name]) for name, feature in self.features.items()}
@@ -65,53 +78,45 @@ class Scorer:
         """Run the features that have an entry in `tables`."""
         layout = self.setting.layout
         classes = len(layout.classes)
+        all_classes = 1 + (classes - 1) * len(prepared.inputs)
         potentials = Potentials(
-            np.zeros((1 + (classes - 1) * len(prepared.inputs), prepared.length), self.dtype),
-            np.zeros(layout.transitions),
-            np.zeros(sum(prepared.sites)),
-            np.zeros(layout.duration_shape),
-            np.zeros(sum(prepared.segments)),
+            content=np.zeros((all_classes, prepared.length), self.dtype),
+            transition=np.zeros(layout.transitions),
+            boundary=np.zeros(sum(prepared.sites)),
+            duration=np.zeros(layout.duration_shape),
+            segment=np.zeros(sum(prepared.segments)),
         )
         for strand, inputs in enumerate(prepared.inputs):
             content = potentials.content[:classes]
-            own = _share(
-                potentials, prepared, strand, np.zeros_like(content) if strand else content
-            )
-            for name in filter(tables.__contains__, inputs):
-                self.features[name].forward(tables[name], inputs[name], own)
             if strand:
-                potentials.content[0] += own.content[0, ::-1]
-                potentials.content[classes:] = own.content[1:, ::-1]
+                content = np.zeros_like(content)
+            of_view = prepared.part_of(potentials, strand, content)
+            for name in filter(tables.__contains__, inputs):
+                self.features[name].forward(tables[name], inputs[name], of_view)
+            if strand:
+                potentials.content[0] += of_view.content[0, ::-1]
+                potentials.content[classes:] = of_view.content[1:, ::-1]
         return potentials
 
     def backward(self, tables: Nested, prepared: Prepared, gradient: Potentials) -> Nested:
         """The gradient by the tables."""
         classes = len(self.setting.layout.classes)
-        by = {
-            name: {key: np.zeros(a.shape) for key, a in own.items()} for name, own in tables.items()
+        by_tables = {
+            name: {key: np.zeros(array.shape) for key, array in arrays.items()}
+            for name, arrays in tables.items()
         }
         for strand, inputs in enumerate(prepared.inputs):
             content = gradient.content[:classes]
             if strand:
                 content = np.vstack([content[:1, ::-1], gradient.content[classes:, ::-1]])
-            own = _share(gradient, prepared, strand, content)
+            of_view = prepared.part_of(gradient, strand, content)
             for name in filter(tables.__contains__, inputs):
-                self.features[name].backward(tables[name], inputs[name], own, by[name])
-        return by
+                self.features[name].backward(tables[name], inputs[name], of_view, by_tables[name])
+        return by_tables
 
     def contract(self, weights: Nested, by_tables: Nested) -> Nested:
+        """The gradient by the weights."""
         return {
-            name: self.features[name].contract(weights[name], by) for name, by in by_tables.items()
+            name: self.features[name].contract(weights[name], gradient)
+            for name, gradient in by_tables.items()
         }
-
-
-def _share(whole: Potentials, prepared: Prepared, strand: int, content: np.ndarray) -> Potentials:
-    """One view's part of the potentials."""
-    site, segment = sum(prepared.sites[:strand]), sum(prepared.segments[:strand])
-    return Potentials(
-        content,
-        whole.transition,
-        whole.boundary[site : site + prepared.sites[strand]],
-        whole.duration,
-        whole.segment[segment : segment + prepared.segments[strand]],
-    )

@@ -17,7 +17,7 @@ from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.pruning import Pruner
 from phylocrf.progress import log, track
 from phylocrf.segmenter.tiling import Labelled, join_segments, join_touching, plan_tiles
-from phylocrf.sources import inputs
+from phylocrf.sources.inputs import Inputs
 
 STATES = ("neutral", "conserved")
 _CONSERVED = STATES.index("conserved")
@@ -99,8 +99,7 @@ class Conservation:
     genome: Genome
     parts: list[Region]
     hmm: ConservationHmm
-    threads: int | None
-    scheduler: str | None
+    inputs: Inputs
 
     def __repr__(self) -> str:
         bases = sum(part.length for part in self.parts)
@@ -152,7 +151,7 @@ class Conservation:
 
     def _tiles(self) -> Iterator[Labelled]:
         tiles = plan_tiles(self.parts, self.hmm.margin, len(self.genome.species))
-        with inputs.open_workers(self.threads, self.scheduler, self.genome) as workers:
+        with self.inputs.open_workers(self.genome) as workers:
             hmm = workers.share(self.hmm)
             genome = workers.share(self.genome)
             labelled = workers.map(ConservationHmm.label, tiles, hmm, genome)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.crf.potentials import Path
+from phylocrf.data.layout import BACKGROUND
 from phylocrf.data.region import Region
+from phylocrf.data.tiling import Tile, padded_tiles, usual_tile_size
 from phylocrf.io.tracks import Segment
-
-_TILE = 250_000
-_TILE_CELLS = 16_000_000
 
 
 class Labelled(NamedTuple):
@@ -25,46 +24,39 @@ class Labelled(NamedTuple):
         return cls(core, path.per_position()[inside], posteriors[:, inside])
 
 
-def plan_tiles(parts: Sequence[Region], margin: int, species: int) -> list[tuple[Region, Region]]:
-    """Each tile without and with its margins."""
-    size = max(min(_TILE, _TILE_CELLS // species), 4 * margin)
-    return [
-        (tile, part.clip(tile.start - margin, tile.end + margin))
-        for part in parts
-        for tile in part.tiles(size)
-    ]
+def plan_tiles(parts: Sequence[Region], margin: int, species: int) -> list[Tile]:
+    return padded_tiles(parts, max(usual_tile_size(species), 4 * margin), margin)
 
 
 def join_segments(tiles: Iterable[Labelled], names: Sequence[str]) -> Iterator[Segment]:
-    """The runs of every label but the first, joined across tiles."""
+    """The runs of every label but the background, joined across tiles."""
     return join_touching(segment for tile in tiles for segment in _runs(tile, names))
-
-
-def _runs(tile: Labelled, names: Sequence[str]) -> Iterator[Segment]:
-    (sequence, origin, _), (cuts, labels) = tile.region, Path(tile.labels).segments()
-    own = tile.posteriors[tile.labels, np.arange(len(tile.labels))]
-    means = np.add.reduceat(own, cuts[:-1], dtype=float) / np.diff(cuts)
-    for span, label, mean in zip(
-        pairwise((cuts + origin).tolist()), labels.tolist(), means.tolist(), strict=True
-    ):
-        if label:
-            yield Segment(Region(sequence, *span), names[label], mean)
 
 
 def join_touching(segments: Iterable[Segment]) -> Iterator[Segment]:
     held = None
     for segment in segments:
-        if held and (held.region.sequence, held.region.end, held.label) == (
-            *segment.region[:2],
-            segment.label,
-        ):
+        if held and _continues(held, segment):
             region = held.region._replace(end=segment.region.end)
-            mass = (
-                held.probability * held.region.length + segment.probability * segment.region.length
-            )
+            mass = sum(part.probability * part.region.length for part in (held, segment))
             segment = Segment(region, held.label, mass / region.length)
         elif held:
             yield held
         held = segment
     if held:
         yield held
+
+
+def _continues(left: Segment, right: Segment) -> bool:
+    is_same = (left.region.sequence, left.label) == (right.region.sequence, right.label)
+    return is_same and left.region.end == right.region.start
+
+
+def _runs(tile: Labelled, names: Sequence[str]) -> Iterator[Segment]:
+    cuts, labels = Path(tile.labels).segments()
+    of_chosen_label = tile.posteriors[tile.labels, np.arange(len(tile.labels))]
+    means = np.add.reduceat(of_chosen_label, cuts[:-1], dtype=float) / np.diff(cuts)
+    spans = pairwise((cuts + tile.region.start).tolist())
+    for span, label, mean in zip(spans, labels.tolist(), means.tolist(), strict=True):
+        if label != BACKGROUND:
+            yield Segment(Region(tile.region.sequence, *span), names[label], mean)

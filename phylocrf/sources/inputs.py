@@ -1,14 +1,16 @@
-"""Opening a run's input files and checking that they belong together."""
+"""The inputs of a run: checked as they are given, and opened when they are needed."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from urllib.parse import quote
 
+from phylocrf.caching import cached_property
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError, nearest, some_of
-from phylocrf.data.gene import Transcript
+from phylocrf.data.gene import Transcript, checked_transcripts
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.tree import Tree
 from phylocrf.io.annotation import read_annotation
@@ -18,43 +20,162 @@ from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.io.maf.reader import Maf
-from phylocrf.io.names import Names
+from phylocrf.io.names import Names, Renames
 from phylocrf.io.newick import read_tree
 from phylocrf.io.packed import Packed
 from phylocrf.io.regions import RegionSpec, read_regions
 from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import log
-from phylocrf.sources.alignments import Paths, as_paths, default_target, open_alignment
+from phylocrf.sources.alignments import Paths, as_paths, open_alignment
 
 Sources = Mapping[str, FilePath] | None  # evidence, by name
 
+MOST_THREADS = 2**16
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inputs:
+    """The keywords that the public calls share, under the same names."""
+
+    alignment: Paths = None
+    genome: FilePath | None = None
+    tree: FilePath | Tree | None = None
+    target: str | None = None
+    regions: RegionSpec = None
+    informants: str | Sequence[str] | None = None
+    evidence: Sources = None
+    rename: Renames = None
+    threads: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        # An iterator or a pipe can be read only once, and a copy of these inputs needs them too.
+        object.__setattr__(self, "alignment", as_paths(self.alignment))
+        object.__setattr__(self, "rename", Names.load(self.rename).renamed)
+        object.__setattr__(self, "regions", read_regions(self.regions))
+        if self.genome is not None:
+            checks.file_path("genome", self.genome)
+        if not (self.tree is None or isinstance(self.tree, Tree)):
+            checks.file_path("tree", self.tree)
+        if self.target is not None:
+            checks.instance("target", self.target, str)
+        if not (self.informants is None or isinstance(self.informants, str)):
+            object.__setattr__(self, "informants", checks.names("informants", self.informants))
+        for name in checks.files("evidence", self.evidence):
+            if not re.fullmatch(r"[\w-]+", name):
+                raise checks.refuse("the name of evidence", "letters, digits, _ and -", name)
+        if self.threads is not None:
+            checks.whole_number("threads", self.threads, least=1, most=MOST_THREADS)
+        if self.scheduler is not None:
+            checks.instance("scheduler", self.scheduler, str)
+
+    @property
+    def paths(self) -> list[FilePath]:
+        """The files of the alignment."""
+        return as_paths(self.alignment)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names.load(self.rename)
+
+    @property
+    def renamed_target(self) -> str | None:
+        return self.names(self.target) if self.target else None
+
+    def open_tree(self, target: str | None) -> Tree | None:
+        """The tree that was given, if any. It must have the target."""
+        return None if self.tree is None else open_tree(self.tree, target, self.names)
+
+    def open_regions(self, target: str) -> list[Region] | None:
+        """Sorted and merged, under the sequences' new names. None means everything."""
+        if (regions := read_regions(self.regions)) is None:
+            return None
+        rename = partial(self.names.sequence, target=target)
+        return merge_regions(
+            region._replace(sequence=rename(region.sequence)) for region in regions
+        )
+
+    def open_annotation(
+        self, annotation: FilePath | Iterable[Transcript], target: str
+    ) -> list[Transcript]:
+        if not isinstance(annotation, str | os.PathLike):
+            return checked_transcripts("annotation", annotation)
+        transcripts = read_annotation(annotation, partial(self.names.sequence, target=target))
+        if not transcripts:
+            raise InputError("the annotation has no coding transcript (no CDS row)", annotation)
+        return transcripts
+
+    def choose_species(self, species: Sequence[str]) -> tuple[str, ...]:
+        """The first, which is the target, and those of the others that are wanted as informants."""
+        informants = self.informants
+        if informants is None:
+            return tuple(species)
+        if isinstance(informants, str):
+            informants = [] if informants == "none" else informants.split(",")
+        wanted = [self.names(name.strip()) for name in informants]
+        for name in wanted:
+            if name not in species:
+                raise InputError(
+                    f"the informant {name} is not in the tree;"
+                    f" the nearest names are {nearest(name, species)}"
+                )
+        return (species[0], *(name for name in species[1:] if name in wanted))
+
+    def open_genome(
+        self, species: Sequence[str] | str, regions: Sequence[Region] | None = None
+    ) -> Genome:
+        """Read the alignment, the FASTA and the evidence, keeping those of `species` that occur.
+
+        The target comes first. Given its name alone, every species is kept.
+        """
+        if not (self.paths or self.genome):
+            raise InputError("give an alignment, a genome, or both")
+        target = species if isinstance(species, str) else species[0]
+        listed = None if isinstance(species, str) else species
+        rename = partial(self.names.sequence, target=target)
+        sequences = {region.sequence for region in regions} if regions else None
+
+        fasta = Fasta(self.genome, rename) if self.genome else None
+        genome = Genome((target,), None, fasta)
+        if self.paths:
+            aligned = open_alignment(
+                self.paths, target, listed, self.names, sequences, self.threads
+            )
+            informants = _present_informants(
+                aligned, (listed or aligned.species)[1:], self.paths[0]
+            )
+            genome = Genome((target, *informants), aligned, fasta)
+        genome.check(sequences)
+        tracks = {
+            name: read_evidence(path, genome.lengths, rename, bases=genome.target)
+            for name, path in (self.evidence or {}).items()
+        }
+        return replace(genome, evidence=tracks)
+
+    def open_workers(self, genome: Genome) -> Workers:
+        if self.scheduler is None:
+            return Workers(self.threads)
+        if genome.fasta or not isinstance(genome.alignment, Packed):
+            raise InputError(
+                "cluster workers read a packed store:"
+                " give one made by `phylocrf pack`, and no --genome"
+            )
+        distributed = require("distributed", "cluster")
+        try:
+            return Cluster(distributed.Client(self.scheduler, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the scheduler at {self.scheduler} ({error})") from None
+
 
 def open_tree(tree: FilePath | Tree, target: str | None, names: Names) -> Tree:
-    found = tree if isinstance(tree, Tree) else read_tree(tree, names)
+    found = tree if isinstance(tree, Tree) else read_tree(checks.file_path("tree", tree), names)
     if target is not None and target not in found.leaves:
         raise InputError(
-            f"the target {target} is not a leaf of the tree; the nearest names are"
-            f" {nearest(target, found.leaves)}",
+            f"the target {target} is not a leaf of the tree;"
+            f" the nearest names are {nearest(target, found.leaves)}",
             None if isinstance(tree, Tree) else tree,
         )
     return found
-
-
-def open_regions(regions: RegionSpec, target: str, names: Names) -> list[Region] | None:
-    if (found := read_regions(regions)) is None:
-        return None
-    return merge_regions(r._replace(sequence=names.sequence(r.sequence, target)) for r in found)
-
-
-def open_annotation(
-    annotation: FilePath | Iterable[Transcript], target: str, names: Names
-) -> list[Transcript]:
-    if not isinstance(annotation, str | os.PathLike):
-        return list(annotation)
-    transcripts = read_annotation(annotation, lambda name: names.sequence(name, target))
-    if not transcripts:
-        raise InputError("the annotation has no coding transcript (no CDS row)", annotation)
-    return transcripts
 
 
 def file_stem(species: str) -> str:
@@ -62,114 +183,18 @@ def file_stem(species: str) -> str:
     return quote(species, safe="").replace(".", "%2E", species.startswith("."))
 
 
-def open_lineage(
-    alignment: Paths,
-    tree: FilePath | Tree | None,
-    target: str | None,
-    informants: str | Sequence[str] | None,
-    names: Names,
-) -> tuple[str, Tree]:
-    """The target's name, and the tree of it and the informants that are wanted."""
-    if not as_paths(alignment):
-        return names(target or "target"), Tree.lone(names(target or "target"))
-    if target is None or (tree is None and informants != "none"):
-        raise InputError("an alignment needs a tree and the name of the target")
-    whole = open_tree(tree or Tree.lone(names(target)), names(target), names)
-    return names(target), whole.keep(
-        choose_species(whole.species(names(target)), informants, names)
-    )
-
-
-def choose_species(
-    species: Sequence[str], informants: str | Sequence[str] | None, names: Names
-) -> tuple[str, ...]:
-    """The target and some of the other species: `A,B`, a list, `none`, or by default all."""
-    if informants is None:
-        return tuple(species)
-    if isinstance(informants, str):
-        informants = (
-            [] if informants == "none" else [name.strip() for name in informants.split(",")]
-        )
-    wanted = [names(name) for name in informants]
-    for name in wanted:
-        if name not in species:
-            raise InputError(
-                f"the informant {name} is not in the tree; the nearest names are"
-                f" {nearest(name, species)}"
-            )
-    return (species[0], *(name for name in species[1:] if name in wanted))
-
-
-def open_genome(
-    alignment: Paths,
-    genome: FilePath | None,
-    species: Sequence[str] | str,
-    names: Names,
-    regions: Sequence[Region] | None = None,
-    evidence: Sources = None,
-    threads: int | None = None,
-) -> Genome:
-    """Read the alignment, the FASTA and the evidence. The result has those of `species` that occur.
-
-    The target comes first. Given its name alone, every species is kept.
-    """
-    paths, target = as_paths(alignment), species if isinstance(species, str) else species[0]
-    if not (paths or genome):
-        raise InputError("give an alignment, a genome, or both")
-    rename = partial(names.sequence, target=target)
-    fasta = Fasta(genome, rename) if genome else None
-    wanted = {region.sequence for region in regions} if regions else None
-    listed = None if isinstance(species, str) else species
-    aligned = open_alignment(paths, target, listed, names, wanted, threads) if paths else None
-    species = listed or (aligned.species if aligned else [target])
-    found = set(aligned.species if aligned else ())
-    opened = Genome((target, *(name for name in species[1:] if name in found)), aligned, fasta)
-    opened.check(wanted)
-    if aligned and len(species) > 1:
-        others = aligned.tally.ignored if isinstance(aligned, Maf) else aligned.species[1:]
-        # With no other species at all, the alignment is just a stretch where nothing aligns.
-        if len(opened.species) == 1 and others:
-            raise InputError(
-                f"none of the informants ({some_of(species[1:])}) occurs in the alignment, which"
-                f" has {some_of(others)} (--rename maps names; --informants none works without"
-                " them)",
-                paths[0],
-            )
-        if absent := [name for name in species if name not in found]:
-            log.info("In the tree but not in the alignment: %s", some_of(absent))
-    tracks = {}
-    for name, path in (evidence or {}).items():
-        if not re.fullmatch(r"[\w-]+", name):
-            raise InputError(f"the name of evidence must be letters, digits, _ and -, not '{name}'")
-        tracks[name] = read_evidence(path, opened.lengths, rename, bases=opened.target)
-    return replace(opened, evidence=tracks)
-
-
-def open_on_tree(
-    alignment: Paths,
-    tree: FilePath | Tree,
-    target: str | None,
-    regions: RegionSpec,
-    names: Names,
-    threads: int | None,
-) -> tuple[Tree, Genome, list[Region]]:
-    """The tree, the alignment of its species, and the parts wanted. The target defaults to the
-    first row."""
-    tree = open_tree(tree, target and names(target), names)
-    target = names(target) if target else default_target(alignment, tree, names)
-    wanted = open_regions(regions, target, names)
-    genome = open_genome(alignment, None, tree.species(target), names, wanted, None, threads)
-    return tree, genome, genome.known_parts(wanted)
-
-
-def open_workers(threads: int | None, scheduler: str | None, genome: Genome) -> Workers:
-    if scheduler is None:
-        return Workers(threads)
-    if genome.fasta or not isinstance(genome.alignment, Packed):
+def _present_informants(aligned: Maf | Packed, wanted: Sequence[str], path: FilePath) -> list[str]:
+    found = set(aligned.species)
+    present = [name for name in wanted if name in found]
+    others = aligned.tally.ignored if isinstance(aligned, Maf) else aligned.species[1:]
+    # With no other species at all, the alignment is just a stretch where nothing aligns.
+    if wanted and others and not present:
         raise InputError(
-            "cluster workers read a packed store: give one made by `phylocrf pack`, and no --genome"
+            f"none of the informants ({some_of(wanted)}) occurs in the alignment,"
+            f" which has {some_of(others)}"
+            " (--rename maps names; --informants none works without them)",
+            path,
         )
-    try:
-        return Cluster(require("distributed", "cluster").Client(scheduler, set_as_default=False))
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach the scheduler at {scheduler} ({error})") from None
+    if absent := [name for name in wanted if name not in found]:
+        log.info("In the tree but not in the alignment: %s", some_of(absent))
+    return present

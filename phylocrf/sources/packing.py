@@ -11,11 +11,11 @@ from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.packed import Packed, check_replaceable, write_packed
 from phylocrf.io.packed.layout import Contents
-from phylocrf.io.spool import rereadable
 from phylocrf.parallel import Workers
 from phylocrf.progress import track
-from phylocrf.sources import inputs
-from phylocrf.sources.alignments import Paths, as_paths, default_target
+from phylocrf.sources.alignments import Paths, as_paths
+from phylocrf.sources.inputs import Inputs
+from phylocrf.sources.lineage import with_target
 
 _TILE_CELLS = 4_000_000
 
@@ -46,24 +46,12 @@ def open_alignment(
     :raises InputError: If an argument or a file cannot be used, the files disagree, or the
         species' names are ambiguous without a tree.
     """
-    paths = as_paths(alignment)
-    if target is not None:
-        checks.instance("target", target, str)
-    if not (tree is None or isinstance(tree, Tree)):
-        checks.file_path("tree", tree)
-    if genome is not None:
-        checks.file_path("genome", genome)
-    if threads is not None:
-        threads = checks.whole_number("threads", threads, least=1, most=2**16)
-    names = Names.load(rename)
-
-    target = names(target) if target else None
-    known_tree = None if tree is None else inputs.open_tree(tree, target, names)
-    if target is None:
-        paths = [rereadable(path) for path in paths]
-        target = default_target(paths, known_tree, names)
-    species = known_tree.species(target) if known_tree else target
-    return inputs.open_genome(paths, genome, species, names, threads=threads)
+    inputs = Inputs(
+        alignment=alignment, genome=genome, tree=tree, target=target, rename=rename, threads=threads
+    )
+    known_tree = inputs.open_tree(inputs.renamed_target)
+    inputs, target = with_target(inputs, known_tree)
+    return inputs.open_genome(known_tree.species(target) if known_tree else target)
 
 
 def pack(

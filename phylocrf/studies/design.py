@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import accumulate
+from typing import NamedTuple
 
 from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.gene import Transcript
@@ -14,80 +14,104 @@ from phylocrf.learning.recipe import Recipe
 DESIGNS = ("leave-one-out", "add-one")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Variant:
+    """One model of an experiment.
+
+    :param name: What the table calls it.
+    :param recipe: How it is trained.
+    :param inputs: The informants and sources of evidence that it reads.
+    :param genes: If given, it is trained on only this many.
+    :param baseline: The name of the variant that it is compared with.
+    :param about: The input whose worth it measures, if any.
+    :param sign: -1 if that input is worth what this variant loses, and otherwise 1.
+    """
+
     name: str
     recipe: Recipe
-    inputs: tuple[str, ...]  # informants and sources of evidence
-    genes: int | None = None  # train on only this many
-    baseline: str = ""  # the variant that it is compared with
-    about: str = ""  # the input whose worth it measures
-    sign: int = 1  # -1 if the input is worth what this variant loses
+    inputs: tuple[str, ...]
+    genes: int | None = None
+    baseline: str = ""
+    about: str = ""
+    sign: int = 1
+
+    def __repr__(self) -> str:
+        return f"<Variant {self.name}>"
+
+
+class Fold(NamedTuple):
+    training: list[Region]
+    test: list[Region]
 
 
 def plan_variants(
-    units: Sequence[str],
+    inputs: Sequence[str],
     recipes: Mapping[str, Recipe],
     designs: Sequence[str],
     subsets: Mapping[str, Sequence[str]],
     sizes: Sequence[int],
 ) -> list[Variant]:
     """The first recipe with all inputs comes first. Everything but the other recipes varies it."""
-    (first, recipe), *others = recipes.items()
-    full = Variant(first if others else "all", recipe, tuple(units))
-    variants = [
-        full,
-        *(Variant(name, own, full.inputs, baseline=full.name) for name, own in others),
-    ]
-    varied = replace(full, baseline=full.name)
     if unknown := set(designs) - set(DESIGNS):
         raise InputError(f"there is no design {min(unknown)}; the designs are {', '.join(DESIGNS)}")
+    (first_name, first_recipe), *other_recipes = recipes.items()
+    full = Variant(first_name if other_recipes else "all", first_recipe, tuple(inputs))
+    varied = replace(full, baseline=full.name)
+
+    variants = [full, *(replace(varied, name=name, recipe=r) for name, r in other_recipes)]
     if designs:
         variants.append(replace(varied, name="none", inputs=()))
-    for unit in units if "leave-one-out" in designs else ():
-        rest = tuple(other for other in units if other != unit)
-        variants.append(replace(varied, name=f"without {unit}", inputs=rest, about=unit, sign=-1))
-    for unit in units if "add-one" in designs else ():
-        variants.append(Variant(f"only {unit}", recipe, (unit,), baseline="none", about=unit))
-    for name, members in subsets.items():
-        for member in set(members) - set(units) - {"none"}:
-            raise InputError(
-                f"{member} is no informant or evidence; the nearest names are"
-                f" {nearest(member, units)}"
+    if "leave-one-out" in designs:
+        for name in inputs:
+            rest = tuple(other for other in inputs if other != name)
+            variants.append(
+                replace(varied, name=f"without {name}", inputs=rest, about=name, sign=-1)
             )
-        variants.append(
-            replace(varied, name=name, inputs=tuple(unit for unit in units if unit in members))
-        )
+    if "add-one" in designs:
+        alone = replace(full, baseline="none")
+        variants += [replace(alone, name=f"only {n}", inputs=(n,), about=n) for n in inputs]
+    for name, members in subsets.items():
+        variants.append(replace(varied, name=name, inputs=_subset(inputs, members)))
     variants += [replace(varied, name=f"{size} genes", genes=size) for size in sorted(set(sizes))]
     if len({variant.name for variant in variants}) < len(variants):
         raise InputError("two variants have the same name; rename a subset")
     return variants
 
 
-def split_folds(parts: Sequence[Region], count: int) -> list[tuple[list[Region], list[Region]]]:
-    """For each fold, the training and the test regions. A fold is one contiguous share."""
-    offsets = np.cumsum([0, *(part.length for part in parts)]).tolist()
+def _subset(inputs: Sequence[str], members: Sequence[str]) -> tuple[str, ...]:
+    if unknown := sorted(set(members) - {*inputs, "none"}):
+        raise InputError(
+            f"{unknown[0]} is no informant or evidence;"
+            f" the nearest names are {nearest(unknown[0], inputs)}"
+        )
+    return tuple(name for name in inputs if name in members)
+
+
+def split_folds(parts: Sequence[Region], count: int) -> list[Fold]:
+    """Each fold tests on one contiguous share of the parts."""
+    *offsets, total = accumulate((part.length for part in parts), initial=0)
     folds = []
-    for fold in range(count):
-        first, last = (offsets[-1] * edge // count for edge in (fold, fold + 1))
+    for number in range(count):
+        first = total * number // count
+        last = total * (number + 1) // count
         shares = (
-            part.clip(part.start + first - at, part.start + last - at)
-            for part, at in zip(parts, offsets, strict=False)
+            part.clip(part.start + first - offset, part.start + last - offset)
+            for part, offset in zip(parts, offsets, strict=True)
         )
         test = [share for share in shares if share.length > 0]
-        folds.append((subtract(parts, test), test))
+        folds.append(Fold(subtract(parts, test), test))
     return folds
 
 
 def subtract(parts: Sequence[Region], taken: Sequence[Region]) -> list[Region]:
-    index, left = Intervals((region, region) for region in merge_regions(taken)), []
+    holes = Intervals((region, region) for region in merge_regions(taken))
+    left = []
     for part in parts:
-        edges = [
-            part.start,
-            *(edge for hole in index.overlapping(part) for edge in hole[1:]),
-            part.end,
-        ]
-        left += [part.clip(*span) for span in zip(edges[::2], edges[1::2], strict=True)]
+        start = part.start
+        for hole in holes.overlapping(part):
+            left.append(part.clip(start, hole.start))
+            start = hole.end
+        left.append(part.clip(start, part.end))
     return [region for region in left if region.length > 0]
 
 
@@ -95,7 +119,8 @@ def first_genes(
     parts: Sequence[Region], transcripts: Sequence[Transcript], count: int
 ) -> list[Region]:
     """The regions from their beginning up to the end of that many genes."""
-    index, seen = Intervals((t.region, t) for t in transcripts), set()
+    index = Intervals((transcript.region, transcript) for transcript in transcripts)
+    seen = set()
     kept: list[Region] = []
     for part in parts:
         for transcript in index.overlapping(part):

@@ -1,108 +1,32 @@
 """Which informants, evidence and recipes help, and by how much."""
 
-import json
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.genetic_code import GeneticCode
-from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
-from phylocrf.features.phylogeny import Phylogeny
-from phylocrf.genefinder.evaluation import compare
-from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.screen import Screen
-from phylocrf.genefinder.training.corpus import Corpus, shared_sequences
-from phylocrf.genefinder.training.reference import loci
-from phylocrf.genefinder.training.screen import train_screen
-from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.extras import require
-from phylocrf.io.files import FilePath, open_output, read_text
-from phylocrf.io.genome import Genome
-from phylocrf.io.names import Names, Renames
+from phylocrf.io.files import FilePath, all_or_none, check_outputs
+from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.learning.branch_lengths import complete_lengths
-from phylocrf.learning.checkpoint import digest
-from phylocrf.learning.fitting import Run
+from phylocrf.learning.digests import digest, digest_genome
 from phylocrf.learning.recipe import Recipe
-from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.parallel import Workers
 from phylocrf.progress import log, track
-from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths
-from phylocrf.sources.columns import sample_columns
-from phylocrf.studies.design import Variant, first_genes, plan_variants, split_folds, subtract
-from phylocrf.studies.findings import BLOCK, Findings
+from phylocrf.sources.inputs import Inputs, Sources
+from phylocrf.sources.lineage import open_lineage
+from phylocrf.sources.sequences import shared_sequences
+from phylocrf.studies.design import Fold, plan_variants, split_folds, subtract
+from phylocrf.studies.findings import Findings
 from phylocrf.studies.report import write_report
+from phylocrf.studies.runs import Job, Outcome, Runner
 from phylocrf.verbs.evaluate import within
-from phylocrf.verbs.predict import find_genes
-from phylocrf.version import __version__
-
-Fold = tuple[list[Region], list[Region]]
-
-
-@dataclass(frozen=True, eq=False)
-class _Bench:
-    """The inputs, parsed once."""
-
-    genome: Genome
-    tree: Tree
-    transcripts: list[Transcript]
-    code: GeneticCode
-    seed: int
-    # A screen reads the target alone, so runs on the same regions share one.
-    screens: dict[tuple, Screen] = field(default_factory=dict)
-
-    def run(self, job: tuple[Variant, Fold]) -> dict[str, Any]:
-        (variant, (train, test)), began = job, time.thread_time()
-        species = [
-            name
-            for rank, name in enumerate(self.genome.species)
-            if not rank or name in variant.inputs
-        ]
-        evidence = {
-            name: own for name, own in self.genome.evidence.items() if name in variant.inputs
-        }
-        genome, run = (
-            replace(self.genome, species=tuple(species), evidence=evidence),
-            Run(Workers(1), self.seed),
-        )
-        train = first_genes(train, self.transcripts, variant.genes) if variant.genes else train
-        corpus = Corpus.gather(genome, self.transcripts, train, self.code)
-        key = (*train, variant.recipe.training.objective == GENERATIVE)
-        if key not in self.screens:
-            self.screens[key] = train_screen(corpus, run, counted_only=bool(key[-1]))
-        model = fit_gene_model(corpus, self.tree, variant.recipe, run, screen=self.screens[key])
-        seconds = time.thread_time() - began
-        # Genes that run off the test regions are left out on both sides.
-        padded = genome.known_parts([r.widened(model.long_gene) for r in test])
-        genes = within(find_genes(model, genome, padded, run.workers), test)
-        return {
-            "blocks": _count_by_block(within(self.transcripts, test), genes),
-            "seconds": seconds,
-            "branches": _branch_lengths(model),
-        }
-
-    def fingerprint(self, parts: Sequence[Region]) -> str:
-        tracks = [
-            array
-            for own in self.genome.evidence.values()
-            for t in own.values()
-            for array in t.items
-        ]
-        facts = (
-            __version__,
-            self.genome.species,
-            self.tree.names,
-            self.transcripts,
-            self.code,
-            self.seed,
-        )
-        return digest(*facts, self.tree.lengths, *sample_columns(self.genome, parts), *tracks)
 
 
 def experiment(
@@ -117,119 +41,159 @@ def experiment(
     test_regions: RegionSpec = None,
     folds: int = 3,
     informants: str | Sequence[str] | None = None,
-    evidence: inputs.Sources = None,
+    evidence: Sources = None,
     designs: Sequence[str] = (),
     subsets: Mapping[str, Sequence[str]] | None = None,
     recipes: Sequence[FilePath] | Mapping[str, Recipe] = ("default",),
     sizes: Sequence[int] = (),
+    leave_one_out: bool = False,
+    add_one: bool = False,
     genetic_code: int = 1,
     rename: Renames = None,
     seed: int = 0,
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> Findings:
-    """Train and score each variant, and write results.tsv and report.html in `folder`.
+    """Train and score variants of a gene finder, and compare them on held-out genes.
 
-    Scores come from `test_regions`, which are never trained on, or else from `folds`-fold cross
-    validation. Finished runs are kept in the folder and not repeated. With nothing else to
-    compare, the design is leave-one-out.
+    With nothing else to compare, each informant and source is left out in turn.
+
+    :param folder: Where `results.tsv`, `report.html` and the finished runs are written. A run is
+        not repeated while all of its inputs stay the same, unless it has a feature of your own.
+    :param annotation: The known genes: a GFF3, GTF, genePred or BED12 file, or `Transcript`s.
+    :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param tree: The species tree, or its file. An alignment needs one.
+    :param target: The annotated genome, a leaf of the tree. An alignment needs one.
+    :param genome: The target's FASTA. It supplies the bases that no block covers.
+    :param regions: Where to train: text such as `"chr1,chr2:1000-5000"`, a BED file, or
+        `Region`s. By default, the sequences that the annotation mentions.
+    :param test_regions: Where to score. They are never trained on.
+    :param folds: Without `test_regions`, the number of folds of cross validation.
+    :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
+    :param evidence: Files of hints, junctions, hits or repeats, each by a name of your choice.
+    :param designs: Any of `"leave-one-out"` and `"add-one"`.
+    :param subsets: Further variants by their names, each a list of informants and sources.
+    :param recipes: The names or files of recipes, or `Recipe`s by names of your choice. The others
+        are compared with the first.
+    :param sizes: For a learning curve, the numbers of genes to train on.
+    :param leave_one_out: The same as that design: drop each informant and source in turn.
+    :param add_one: The same as that design: use each informant and source by itself.
+    :param genetic_code: NCBI's number for it.
+    :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param seed: Fixes every random choice.
+    :param threads: How many runs to do at a time. By default, one for each core.
+    :param scheduler: The address of a Dask cluster to run on. It needs a packed store.
+    :return: The accuracy of each variant, and its difference from its baseline.
+    :raises InputError: If an argument or a file cannot be used, or there are not annotated genes
+        both inside and outside the test regions.
+    :raises TrainingError: If the scores of a run stop being finite.
     """
     require("matplotlib", "plot")
-    names, root = Names.load(rename), Path(folder)
-    books = (
-        dict(recipes)
-        if isinstance(recipes, Mapping)
-        else {str(r).removesuffix(".toml"): Recipe.load(r) for r in recipes}
+    root = Path(checks.file_path("folder", folder))
+    check_outputs([root], [], folders=True)
+    inputs = Inputs(
+        alignment=alignment,
+        genome=genome,
+        tree=tree,
+        target=target,
+        regions=regions,
+        informants=informants,
+        evidence=evidence,
+        rename=rename,
+        threads=threads,
+        scheduler=scheduler,
     )
-    target, tree = inputs.open_lineage(alignment, tree, target, informants, names)
-    transcripts = inputs.open_annotation(annotation, target, names)
-    opened = inputs.open_genome(
-        alignment, genome, tree.species(target), names, None, evidence, threads
-    )
-    annotated = shared_sequences(opened, [t.region for t in transcripts])
-    parts = opened.known_parts(inputs.open_regions(regions, target, names) or annotated)
-    if test_regions:
-        test = opened.known_parts(inputs.open_regions(test_regions, target, names))
-        splits = [(subtract(parts, test), test)]
-    else:
-        splits = split_folds(parts, max(folds, 2))
-    if not (splits[0][0] and any(within(transcripts, test) for _, test in splits)):
-        raise InputError("there must be annotated genes both inside and outside the test regions")
+    test_inputs = replace(inputs, regions=test_regions)
+    checks.whole_number("folds", folds, least=2, most=100)
+    checks.whole_number("seed", seed)
+    code = GeneticCode.ncbi(genetic_code)
+    named_recipes = _load_recipes(recipes)
+    subsets = _checked_subsets(subsets)
+    sizes = [
+        checks.whole_number("each size", size, least=1) for size in checks.items("sizes", sizes)
+    ]
+    designs = checks.names("designs", designs)
+    designs += ["leave-one-out"] * checks.flag("leave_one_out", leave_one_out)
+    designs += ["add-one"] * checks.flag("add_one", add_one)
+    if not (designs or subsets or sizes or len(named_recipes) > 1):
+        designs = ["leave-one-out"]
+
+    target, tree = open_lineage(inputs)
+    transcripts = inputs.open_annotation(annotation, target)
+    opened = inputs.open_genome(tree.species(target))
     if clash := set(opened.species) & set(opened.evidence):
         raise InputError(f"{min(clash)} names both a species and a source of evidence")
-    designs = designs or (() if subsets or sizes or len(books) > 1 else ["leave-one-out"])
-    variants = plan_variants(
-        [*opened.species[1:], *opened.evidence], books, designs, subsets or {}, sizes
-    )
+    annotated = shared_sequences(opened, [transcript.region for transcript in transcripts])
+    parts = opened.known_parts(inputs.open_regions(target) or annotated)
+    if test_regions is None:
+        splits = split_folds(parts, folds)
+    else:
+        test = opened.known_parts(test_inputs.open_regions(target))
+        splits = [Fold(subtract(parts, test), test)]
+    if not (splits[0].training and any(within(transcripts, fold.test) for fold in splits)):
+        raise InputError("there must be annotated genes both inside and outside the test regions")
 
-    bench = _Bench(
-        opened,
-        complete_lengths(tree, opened, splits[0][0]),
-        transcripts,
-        GeneticCode.ncbi(genetic_code),
-        seed,
-    )
-    stamp, jobs = (
-        bench.fingerprint(parts),
-        [(variant, split) for variant in variants for split in splits],
-    )
-    files = [
-        root / "runs" / f"{digest(stamp, v.recipe, v.inputs, v.genes, split)}.json"
-        for v, split in jobs
-    ]
-    pending = {file: job for file, job in zip(files, jobs, strict=True) if not file.exists()}
-    log.info(
-        "Experiment: %d runs, of which %d are done already",
-        len(set(files)),
-        len(set(files)) - len(pending),
-    )
-    (root / "runs").mkdir(parents=True, exist_ok=True)
-    with inputs.open_workers(threads, scheduler, opened) as workers:
-        results = track(
-            workers.map(_Bench.run, pending.values(), workers.share(bench)), len(pending), "Running"
-        )
-        for file, result in zip(pending, results, strict=True):
-            with open_output(file) as stream:
-                json.dump(result, stream)
+    varied = [*opened.species[1:], *opened.evidence]
+    variants = plan_variants(varied, named_recipes, designs, subsets, sizes)
+    tree = complete_lengths(tree, opened, splits[0].training)
+    runner = Runner(opened, tree, transcripts, code, seed)
+    jobs = [Job(variant, fold) for variant in variants for fold in splits]
+    with inputs.open_workers(opened) as workers:
+        outcomes = iter(_run_jobs(runner, jobs, root / "runs", workers))
+    by_variant = [[next(outcomes) for _ in splits] for _ in variants]
 
-    records = [_read_run(file) for file in files]
-    by_variant = [
-        records[first : first + len(splits)] for first in range(0, len(records), len(splits))
-    ]
-    findings = Findings.from_runs(variants, by_variant, bench.tree, target)
-    findings.write_table(root / "results.tsv")
-    write_report(findings, root / "report.html")
+    findings = Findings.from_runs(variants, by_variant, tree, target)
+    with all_or_none():
+        findings.write_table(root / "results.tsv")
+        write_report(findings, root / "report.html")
     return findings
 
 
-def _read_run(file: Path) -> dict[str, Any]:
-    try:
-        return json.loads(read_text(file, 2**28))
-    except ValueError:
-        raise InputError(
-            "this record of a run is damaged; delete it to run it again", file
-        ) from None
+def _load_recipes(recipes: Sequence[FilePath] | Mapping[str, Recipe]) -> dict[str, Recipe]:
+    if isinstance(recipes, Mapping):
+        loaded = {name: Recipe.load(recipes[name]) for name in checks.names("recipes", recipes)}
+    else:
+        paths = [checks.file_path("each recipe", path) for path in checks.items("recipes", recipes)]
+        loaded = {str(path).removesuffix(".toml"): Recipe.load(path) for path in paths}
+    if not loaded:
+        raise InputError("give at least one recipe")
+    return loaded
 
 
-def _count_by_block(truth: Sequence[Transcript], made: Sequence[Transcript]) -> dict[str, list]:
-    """Each level's four counts in each block of the genome, which the bootstrap resamples."""
-    blocks: dict[str, tuple[list, list]] = {}
-    for locus in loci([*((t, 0) for t in truth), *((t, 1) for t in made)]):
-        sides = blocks.setdefault(f"{locus[0][0].sequence}:{locus[0][0].start // BLOCK}", ([], []))
-        for transcript, side in locus:
-            sides[side].append(transcript)
-    return {
-        name: [list(vars(level).values()) for level in compare(*sides).levels.values()]
-        for name, sides in blocks.items()
+def _checked_subsets(subsets: Mapping[str, Collection[str]] | None) -> dict[str, list[str]]:
+    if subsets is None:
+        return {}
+    if not isinstance(subsets, Mapping):
+        raise checks.refuse("subsets", "a mapping from names to lists", subsets)
+    names = checks.names("subsets", subsets)
+    return {name: checks.names(f"subset {name}", subsets[name]) for name in names}
+
+
+def _run_jobs(runner: Runner, jobs: Sequence[Job], folder: Path, workers: Workers) -> list[Outcome]:
+    """Each outcome is kept in a file that is named for all of its inputs."""
+    # Prediction reads some way beyond the test regions, so whole sequences count.
+    used = {part.sequence for _, fold in jobs for part in (*fold.training, *fold.test)}
+    parts = [part for part in runner.genome.known_parts() if part.sequence in used]
+    tree = runner.tree
+    shared = digest(
+        digest_genome(runner.genome, parts, workers),
+        *(tree.names, tree.parent, tree.lengths),
+        *(runner.transcripts, runner.code, runner.seed),
+    )
+    files = [
+        folder / f"{digest(shared, variant.recipe, variant.inputs, variant.genes, fold)}.json"
+        for variant, fold in jobs
+    ]
+    # The code of a user's feature may have changed, which no digest would show.
+    pending = {
+        file: job
+        for file, job in zip(files, jobs, strict=True)
+        if job.variant.recipe.has_user_features or not file.exists()
     }
-
-
-def _branch_lengths(model: Model) -> dict[str, list[float]]:
-    for name, feature in model.scorer.features.items():
-        if isinstance(feature, Phylogeny):
-            classes = model.setting.layout.classes
-            lengths = feature.model.branch_lengths(model.crf.weights[name]).reshape(
-                -1, len(classes), len(model.tree)
-            )
-            return dict(zip(classes, lengths.mean(axis=0).tolist(), strict=True))
-    return {}
+    distinct = len(set(files))
+    log.info("Experiment: %d runs, of which %d are done already", distinct, distinct - len(pending))
+    folder.mkdir(parents=True, exist_ok=True)
+    outcomes = workers.map(Runner.run, pending.values(), workers.share(runner))
+    for file, outcome in zip(pending, track(outcomes, len(pending), "Running"), strict=True):
+        outcome.write(file)
+    return [Outcome.read(file) for file in files]

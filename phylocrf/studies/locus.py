@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phylocrf.data import checks
 from phylocrf.data.alphabet import GAP, UNKNOWN
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import INTRON, Evidence
@@ -15,18 +16,22 @@ from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region
 from phylocrf.data.window import Window
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, open_output
 from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.parallel import Workers
-from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths
+from phylocrf.sources.inputs import Sources
 from phylocrf.studies.canvas import BLUE, GREY, INK, ORANGE, canvas
-from phylocrf.verbs.predict import find_genes
 from phylocrf.verbs.score import TRACKS, Scoring, score
 
-MOST_BASES, MOST_REGIONS = 1_000_000, 12
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_BASES = 1_000_000
+MOST_REGIONS = 12
 _BINS = 600
 _NAMED_ROWS = 30
 _FORMATS = ("png", "svg", "pdf")
@@ -34,21 +39,39 @@ _FORMATS = ("png", "svg", "pdf")
 
 def plot(
     model: Model | FilePath,
-    path: FilePath,
+    path: FilePath | None = None,
     *,
     regions: RegionSpec,
     reference: FilePath | Iterable[Transcript] | None = None,
     alignment: Paths = None,
     genome: FilePath | None = None,
     informants: str | Sequence[str] | None = None,
-    evidence: inputs.Sources = None,
+    evidence: Sources = None,
     allow_missing_evidence: bool = False,
     rename: Renames = None,
     threads: int | None = None,
-) -> None:
-    """Draw each region, one below another, as PNG, SVG or PDF by the suffix of `path`."""
+) -> "Figure":
+    """Draw regions, one below another: their genes, posteriors, informants and evidence.
+
+    :param model: A gene model, its file, or the name of a bundled model.
+    :param path: If given, a file to write the picture to: PNG, SVG or PDF, by its suffix.
+    :param regions: What to draw: text such as `"chr1:1000-5000"`, a BED file, or `Region`s. There
+        may be 12, of up to a megabase each.
+    :param reference: Known genes to draw above the predicted ones: a file, or `Transcript`s.
+    :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param genome: The target's FASTA. It supplies the bases that no block covers.
+    :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
+    :param evidence: A file for each source that the model was trained with, by its name.
+    :param allow_missing_evidence: Whether some of those sources may be left out.
+    :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param threads: How many to use. By default, one for each core.
+    :return: The matplotlib figure, which a notebook shows.
+    :raises InputError: If an argument or a file cannot be used, the regions are too many or too
+        long, or the extra `plot` is missing.
+    """
     require("matplotlib", "plot")
-    if (suffix := PurePath(path).suffix[1:].lower()) not in _FORMATS:
+    suffix = "" if path is None else PurePath(checks.file_path("path", path)).suffix[1:].lower()
+    if path is not None and suffix not in _FORMATS:
         raise InputError(f"the picture's name must end in one of {', '.join(_FORMATS)}", path)
     scoring = score(
         model,
@@ -61,31 +84,36 @@ def plot(
         rename=rename,
         threads=threads,
     )
-    if len(scoring.parts) > MOST_REGIONS or max(part.length for part in scoring.parts) > MOST_BASES:
+    parts = scoring.parts
+    if len(parts) > MOST_REGIONS or max(part.length for part in parts) > MOST_BASES:
         raise InputError(
             f"a picture shows at most {MOST_REGIONS} regions of at most {MOST_BASES:,} bases"
         )
-    known = (
-        inputs.open_annotation(reference, scoring.model.target, scoring.names) if reference else []
-    )
-    index, informant_rows = (
-        Intervals((gene.region, gene) for gene in known),
-        len(scoring.genome.species) - 1,
-    )
-    heights = (
-        [0.55] * (1 + bool(known))
-        + [1.2]
-        + [0.14 * min(informant_rows, _NAMED_ROWS) + 0.1] * bool(informant_rows)
-    )
-    heights += [0.55] * len(scoring.genome.evidence)
-    with canvas(11, (sum(heights) + 0.9) * len(scoring.parts)) as figure:
-        for frame, region in zip(
-            figure.subfigures(len(scoring.parts), squeeze=False)[:, 0], scoring.parts, strict=True
-        ):
+    known = []
+    if reference is not None:
+        known = scoring.inputs.open_annotation(reference, scoring.model.target)
+    index = Intervals((gene.region, gene) for gene in known)
+
+    heights = _panel_heights(scoring, has_reference=bool(known))
+    with canvas(11, (sum(heights) + 0.9) * len(parts)) as figure:
+        frames = figure.subfigures(len(parts), squeeze=False)[:, 0]
+        for frame, region in zip(frames, parts, strict=True):
             panels = list(frame.subplots(len(heights), sharex=True, height_ratios=heights))
             _draw_region(panels, scoring, region, index.overlapping(region) if known else None)
-        with open_output(path, "wb") as stream:
-            figure.savefig(stream, format=suffix, dpi=130)
+        if path is not None:
+            with open_output(path, "wb") as stream:
+                figure.savefig(stream, format=suffix, dpi=130)
+    return figure
+
+
+def _panel_heights(scoring: Scoring, has_reference: bool) -> list[float]:
+    """In inches, from the top."""
+    informants = len(scoring.genome.species) - 1
+    genes = [0.55] * (1 + has_reference)
+    posteriors = [1.2]
+    identity = [0.14 * min(informants, _NAMED_ROWS) + 0.1] if informants else []
+    evidence = [0.55] * len(scoring.genome.evidence)
+    return genes + posteriors + identity + evidence
 
 
 def _draw_region(
@@ -126,13 +154,10 @@ def _draw_genes(
         axes.broken_barh(
             [(a, b - a) for a, b in gene.exons], (level - 0.35, 0.7), color=colour, linewidth=0
         )
-        widest = max(gene.exons, key=lambda exon: exon[1] - exon[0])
-        middle = sum(widest) / 2
-        if (
-            colour == BLUE
-            and widest[1] - widest[0] > region.length / 35
-            and region.start < middle < region.end
-        ):
+        start, end = max(gene.exons, key=lambda exon: exon[1] - exon[0])
+        middle = (start + end) / 2
+        has_room = end - start > region.length / 35 and region.start < middle < region.end
+        if colour == BLUE and has_room:
             axes.text(
                 middle,
                 level,
@@ -155,16 +180,16 @@ def _draw_posteriors(axes: Any, scoring: Scoring, region: Region) -> None:
     tracks = {name: np.zeros(region.length) for name in TRACKS}
     for share, values in scoring.posteriors():
         _, start, end = region.clip(share.start, share.end)
-        for name, track in tracks.items() if start < end else ():
-            track[start - region.start : end - region.start] = values[name][
-                start - share.start : end - share.start
-            ]
+        if start < end:
+            in_region = slice(start - region.start, end - region.start)
+            in_share = slice(start - share.start, end - share.start)
+            for name, track in tracks.items():
+                track[in_region] = values[name][in_share]
     for name, track in tracks.items():
-        (part, strand), heights = name.split("_"), _binned(track)
-        edges, colour = (
-            np.linspace(region.start, region.end, len(heights) + 1),
-            BLUE if part == "coding" else ORANGE,
-        )
+        part, strand = name.split("_")
+        heights = _binned(track)
+        edges = np.linspace(region.start, region.end, len(heights) + 1)
+        colour = BLUE if part == "coding" else ORANGE
         axes.stairs(
             heights if strand == "plus" else -heights,
             edges,
@@ -181,7 +206,8 @@ def _draw_posteriors(axes: Any, scoring: Scoring, region: Region) -> None:
 
 def _draw_informants(axes: Any, window: Window, region: Region) -> None:
     rows = window.bases[1:]
-    aligned, same = _binned(rows <= GAP), _binned((rows == window.target) & (rows < UNKNOWN))
+    aligned = _binned(rows <= GAP)
+    same = _binned((rows == window.target) & (rows < UNKNOWN))
     identity = np.ma.masked_where(aligned < 0.5, 100 * same / np.maximum(aligned, 1e-9))
     extent = region.start, region.end, len(rows) - 0.5, -0.5
     image = axes.imshow(
@@ -205,8 +231,8 @@ def _draw_informants(axes: Any, window: Window, region: Region) -> None:
 def _draw_evidence(axes: Any, name: str, items: Evidence, region: Region) -> None:
     for strand in (1, 0, -1):
         for is_intron, height, colour in ((False, 0.55, INK), (True, 0.3, ORANGE)):
-            own = items.select((items.strand == strand) & ((items.kind == INTRON) == is_intron))
-            spans = np.column_stack([own.start + region.start, own.end - own.start])
+            chosen = items.select((items.strand == strand) & ((items.kind == INTRON) == is_intron))
+            spans = np.column_stack([chosen.start + region.start, chosen.end - chosen.start])
             axes.broken_barh(
                 spans, (0.65 * strand - height / 2, height), color=colour, alpha=0.6, linewidth=0
             )

@@ -10,7 +10,8 @@ from phylocrf.data.tree import Tree
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, open_output
 from phylocrf.studies.canvas import BLUE, GREY, INK, ORANGE, canvas
-from phylocrf.studies.findings import BLOCK, Findings
+from phylocrf.studies.findings import Findings
+from phylocrf.studies.runs import BLOCK
 from phylocrf.version import __version__
 
 _STYLE = """
@@ -59,15 +60,15 @@ def _table(findings: Findings) -> str:
     )
     rows = [f"<th>{'<th>'.join(header)}"]
     for variant, accuracy, _, gene, seconds in findings.rows:
-        gap = "{:+.1f} ({:+.1f} to {:+.1f})".format(*gene) if variant.baseline else ""
+        gap = str(gene) if variant.baseline else ""
         figures = (f"{level.f1:.1f}" for level in accuracy.levels.values())
         cells = variant.name, variant.baseline, *figures, gap, f"{seconds:.0f}"
         rows.append("".join(f"<td>{escape(cell)}" for cell in cells))
     genes = findings.rows[0].accuracy.gene.wanted
     return (
-        f"<p>Scored on {genes:,} held-out genes. Intervals hold 95% of paired bootstrap resamples"
-        " of"
-        f" {BLOCK // 1000} kb blocks; they leave out the variation between training runs.</p>\n"
+        f"<p>Scored on {genes:,} held-out genes."
+        f" Intervals hold 95% of paired bootstrap resamples of {BLOCK // 1000} kb blocks;"
+        " they leave out the variation between training runs.</p>\n"
         "<table>\n" + "".join(f"<tr>{row}\n" for row in rows) + "</table>"
     )
 
@@ -121,7 +122,10 @@ def _learning_curve(findings: Findings) -> str:
 
 def _draw_tree(axes: Any, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """Draw the branches, and return where each node is."""
-    x, y, order, stack = np.zeros(len(tree)), np.zeros(len(tree)), [], [len(tree) - 1]
+    x = np.zeros(len(tree))
+    y = np.zeros(len(tree))
+    order = []
+    stack = [len(tree) - 1]
     while stack:
         order.append(node := stack.pop())
         x[tree.children[node]] = x[node] + tree.lengths[tree.children[node]]
@@ -153,7 +157,8 @@ def _worth(findings: Findings, how: str, worth: dict[str, float]) -> str:
     with canvas(8, 1 + _ROW * len(tree.leaves)) as figure:
         axes = figure.subplots()
         x, y = _draw_tree(axes, tree)
-        nodes, target = list(informants), tree.leaves[findings.target]
+        nodes = list(informants)
+        target = tree.leaves[findings.target]
         dots = axes.scatter(
             x[nodes],
             y[nodes],

@@ -1,19 +1,21 @@
 """Scoring conservation along a genome."""
 
+from dataclasses import replace
 from typing import Any
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
-from phylocrf.io.names import Names, Renames
+from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.learning.tree_model import TreeModel, fit_tree_model
 from phylocrf.parallel import Workers
 from phylocrf.segmenter.conservation import Conservation, ConservationHmm, Transitions
-from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths
 from phylocrf.sources.columns import count_columns
+from phylocrf.sources.inputs import Inputs
+from phylocrf.sources.lineage import open_on_tree
 from phylocrf.verbs.fit_tree import alignment_files, fit_tree, uses_every_column
 
 
@@ -64,20 +66,23 @@ def conservation(
     if checks.real_number("rho", rho) <= 0:
         raise checks.refuse("rho", "positive", rho)
     chances = _transitions(transitions, target_coverage, expected_length)
-    if threads is not None:
-        checks.whole_number("threads", threads, 1, 1024)
-    if scheduler is not None:
-        checks.instance("scheduler", scheduler, str)
-    names = Names.load(rename)
-    paths = alignment_files(alignment, target)
-    neutral_model = None if neutral is None else TreeModel.load(neutral, rename)
-    conserved_model = None if conserved is None else TreeModel.load(conserved, rename)
+    inputs = Inputs(
+        alignment=alignment_files(alignment, target),
+        tree=tree,
+        target=target,
+        regions=regions,
+        rename=rename,
+        threads=threads,
+        scheduler=scheduler,
+    )
+    neutral_model = None if neutral is None else TreeModel.load(neutral, inputs.rename)
+    conserved_model = None if conserved is None else TreeModel.load(conserved, inputs.rename)
 
-    given_tree = neutral_model.tree if neutral_model else tree
-    assert given_tree is not None
-    tree, genome, parts = inputs.open_on_tree(paths, given_tree, target, regions, names, threads)
-    if neutral_model is None and uses_every_column(paths, target, regions):
-        neutral_model = fit_tree(alignment=paths, tree=tree, rename=names.renamed)
+    opened = open_on_tree(replace(inputs, tree=neutral_model.tree) if neutral_model else inputs)
+    genome, tree, _ = opened
+    parts = opened.parts
+    if neutral_model is None and uses_every_column(inputs.paths, target, regions):
+        neutral_model = fit_tree(alignment=inputs.paths, tree=tree, rename=inputs.rename)
     elif neutral_model is None:
         with Workers(threads) as workers:
             counted = count_columns(genome, parts, workers)
@@ -88,7 +93,7 @@ def conservation(
         raise InputError("the conserved and the neutral model have different species")
 
     hmm = ConservationHmm.of(neutral_model, conserved_model, chances, genome.species)
-    return Conservation(genome, parts, hmm, threads=threads, scheduler=scheduler)
+    return Conservation(genome, parts, hmm, inputs)
 
 
 def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -> Transitions:

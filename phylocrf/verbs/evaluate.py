@@ -20,7 +20,7 @@ from phylocrf.io.names import Names, Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.io.sequences import open_fasta
 from phylocrf.progress import log
-from phylocrf.sources import inputs
+from phylocrf.sources.inputs import Inputs
 
 Genes = FilePath | Iterable[Transcript]
 
@@ -61,7 +61,7 @@ def evaluate(
     """
     names = Names.load(rename)
     code = GeneticCode.ncbi(genetic_code)
-    wanted = inputs.open_regions(regions, "", names)
+    wanted = Inputs(regions=regions, rename=names.renamed).open_regions(target="")
     sides = _Sides(
         reference=_open_genes("reference", reference, names),
         prediction=_open_genes("prediction", prediction, names),

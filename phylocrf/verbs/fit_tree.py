@@ -5,7 +5,7 @@ from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
 from phylocrf.io.maf.text import read_opening
-from phylocrf.io.names import Names, Renames
+from phylocrf.io.names import Renames
 from phylocrf.io.packed import is_packed
 from phylocrf.io.regions import RegionSpec
 from phylocrf.io.spool import rereadable
@@ -13,9 +13,10 @@ from phylocrf.learning.tree_model import TreeModel, fit_tree_model
 from phylocrf.parallel import Workers
 from phylocrf.phylo.potentials import MOST_CATEGORIES
 from phylocrf.phylo.substitution import FAMILIES
-from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths, as_paths
 from phylocrf.sources.columns import count_columns, count_fasta_columns
+from phylocrf.sources.inputs import Inputs, open_tree
+from phylocrf.sources.lineage import open_on_tree
 
 
 def fit_tree(
@@ -52,18 +53,23 @@ def fit_tree(
         substitution = substitution.lower()
     checks.choice("substitution", substitution, FAMILIES)
     gamma = checks.whole_number("gamma", gamma, 1, MOST_CATEGORIES)
-    if threads is not None:
-        checks.whole_number("threads", threads, 1, 1024)
-    names = Names.load(rename)
-    paths = alignment_files(alignment, target)
-    if uses_every_column(paths, target, regions):
-        tree = inputs.open_tree(tree, None, names)
-        species, counted = count_fasta_columns(paths, tree, names)
+    inputs = Inputs(
+        alignment=alignment_files(alignment, target),
+        tree=tree,
+        target=target,
+        regions=regions,
+        rename=rename,
+        threads=threads,
+    )
+    if uses_every_column(inputs.paths, target, regions):
+        tree = open_tree(tree, None, inputs.names)
+        species, counted = count_fasta_columns(inputs.paths, tree, inputs.names)
     else:
-        tree, genome, parts = inputs.open_on_tree(paths, tree, target, regions, names, threads)
-        species = genome.species
+        opened = open_on_tree(inputs)
+        tree = opened.tree
+        species = opened.genome.species
         with Workers(threads) as workers:
-            counted = count_columns(genome, parts, workers)
+            counted = count_columns(opened.genome, opened.parts, workers)
     return fit_tree_model(tree, species, counted, substitution, gamma)
 
 

@@ -1,49 +1,63 @@
 """Applying a trained model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypedDict, Unpack, overload
 
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.gene import Transcript
-from phylocrf.data.region import Region
-from phylocrf.features.base import INFORMANTS, Arrays
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.prediction.decode import Decoded, decode
-from phylocrf.genefinder.prediction.windows import plan_windows, stitch
+from phylocrf.genefinder.prediction.misfit import require_fit
+from phylocrf.genefinder.prediction.summary import Summary
+from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.io.files import FilePath
-from phylocrf.io.genome import Genome
-from phylocrf.io.names import Names, Renames
+from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
-from phylocrf.learning import model_file
-from phylocrf.parallel import Workers
-from phylocrf.progress import log, track
-from phylocrf.segmenter.labels import LabelModel, find_segments
-from phylocrf.sources import inputs
-from phylocrf.sources.alignments import Paths, as_paths, open_alignment
+from phylocrf.progress import log
+from phylocrf.segmenter.model import LabelModel, find_segments
+from phylocrf.sources.alignments import Paths, open_alignment
+from phylocrf.sources.inputs import Inputs, Sources
+from phylocrf.verbs.application import Application
+from phylocrf.verbs.load_model import load_model
 from phylocrf.verbs.results import GeneStream, Prediction, Segmentation
 
-AnyModel = TypeVar("AnyModel", Model, LabelModel)
 
-_WINDOW = 250_000
-_WINDOW_CELLS = 16_000_000  # deep alignments get shorter windows
-_MARGINS_PER_WINDOW = 8  # keeps the share of bases that are decoded twice small
+class _Options(TypedDict, total=False):
+    """The keywords of `predict` that do not change the type of its result."""
+
+    alignment: Paths
+    genome: FilePath | None
+    regions: RegionSpec
+    target: str | None
+    informants: str | Sequence[str] | None
+    evidence: Sources
+    allow_missing_evidence: bool
+    rename: Renames
+    decoder: str | None
+    window: int | None
+    force: bool
+    threads: int | None
+    scheduler: str | None
 
 
-def load_model(source: Model | LabelModel | FilePath) -> Model | LabelModel:
-    """Open a model file of either kind, or a bundled model by its name."""
-
-    def assemble(header: model_file.Header, arrays: Arrays) -> Model | LabelModel:
-        return (Model if header["task"] == "genes" else LabelModel).from_stored(header, arrays)
-
-    return (
-        source
-        if isinstance(source, Model | LabelModel)
-        else model_file.read_model(source, assemble)
-    )
-
-
+@overload
+def predict(
+    model: LabelModel, *, stream: bool = False, **options: Unpack[_Options]
+) -> Segmentation: ...
+@overload
+def predict(
+    model: Model | FilePath, *, stream: Literal[False] = False, **options: Unpack[_Options]
+) -> Prediction: ...
+@overload
+def predict(
+    model: Model | FilePath, *, stream: Literal[True], **options: Unpack[_Options]
+) -> GeneStream: ...
+@overload
+def predict(
+    model: Model | LabelModel | FilePath, *, stream: bool = False, **options: Unpack[_Options]
+) -> Prediction | GeneStream | Segmentation: ...
 def predict(
     model: Model | LabelModel | FilePath,
     *,
@@ -52,47 +66,74 @@ def predict(
     regions: RegionSpec = None,
     target: str | None = None,
     informants: str | Sequence[str] | None = None,
-    evidence: inputs.Sources = None,
+    evidence: Sources = None,
     allow_missing_evidence: bool = False,
     rename: Renames = None,
     decoder: str | None = None,
     window: int | None = None,
+    force: bool = False,
     stream: bool = False,
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> Prediction | GeneStream | Segmentation:
-    """Find genes or, with a model trained on labels, segments.
+    """Find genes or, with a model that was trained on labels, segments.
 
-    `model` is a model, a file, or the name of a bundled model. The result is a `Prediction`, a
-    `Segmentation` or, with `stream`, a `GeneStream` that keeps no gene in memory.
+    :param model: A model, its file, or the name of a bundled model. A type checker takes a file
+        for a gene model's: open one of labels with `LabelModel.load`.
+    :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param genome: The target's FASTA. It supplies the bases that no block covers. With no
+        alignment, the target is used alone.
+    :param regions: Where to predict: text such as `"chr1,chr2:1000-5000"`, a BED file, or
+        `Region`s. By default, everywhere.
+    :param target: Another genome of the model's tree, to annotate in place of its own target.
+    :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
+    :param evidence: A file for each source that the model was trained with, by its name.
+    :param allow_missing_evidence: Whether some of those sources may be left out.
+    :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param decoder: `"gcrf"`, or `"chain"`, which needs a model that was trained for it.
+    :param window: How many bases are decoded at a time. The genes do not depend on it.
+    :param force: Whether to go on although the model seems to be of another species.
+    :param stream: Whether to find the genes only as they are read, and keep none in memory.
+    :param threads: How many to use. By default, one for each core.
+    :param scheduler: The address of a Dask cluster to run on. It needs a packed store.
+    :return: A `Prediction`; with `stream`, a `GeneStream`; for labels, a `Segmentation`.
+    :raises InputError: If an argument or a file cannot be used, the inputs do not belong
+        together, or the model does not fit the genome.
     """
-    model, names = load_model(model), Names.load(rename)
+    inputs = Inputs(
+        alignment=alignment,
+        genome=genome,
+        target=target,
+        regions=regions,
+        informants=informants,
+        evidence=evidence,
+        rename=rename,
+        threads=threads,
+        scheduler=scheduler,
+    )
+    checks.flag("force", force)
+    checks.flag("stream", stream)
+    if window is not None:
+        checks.whole_number("window", window, least=1)
+    model = load_model(model)
+    if decoder is not None:
+        checks.choice("decoder", decoder, ("gcrf", "chain"))
     if decoder == "chain" and model.recipe.scores_segments:
         raise InputError("this model scores whole segments; train one with --decoder chain")
-    if target and names(target) != model.target:
-        if not isinstance(model, Model):
-            raise InputError("only a gene model can be applied to another target")
-        model = model.for_target(names(target))
-    applied, opened, parts = open_for(  # type: ignore[type-var]
-        model,
-        alignment,
-        genome,
-        regions,
-        informants,
-        evidence,
-        allow_missing_evidence,
-        names,
-        threads,
+    model = model.for_target(inputs.renamed_target or model.target)
+
+    applied: Application = Application.open(
+        model, inputs, allow_missing_evidence=allow_missing_evidence
     )
-    if isinstance(applied, LabelModel):
-        with inputs.open_workers(threads, scheduler, opened) as workers:
-            return Segmentation(find_segments(applied, opened, parts, workers))
-
-    def genes() -> Iterator[Transcript]:
-        with inputs.open_workers(threads, scheduler, opened) as workers:
-            yield from find_genes(applied, opened, parts, workers, window)
-
-    return (GeneStream if stream else Prediction)(genes(), opened.lengths, str(model))
+    if model.task == LabelModel.task:
+        with inputs.open_workers(applied.genome) as workers:
+            return Segmentation(
+                find_segments(applied.model, applied.genome, applied.parts, workers)
+            )
+    if not force:
+        require_fit(applied.model, applied.genome, applied.parts)
+    genes = stream_genes(applied, window)
+    return genes if stream else genes.collect()
 
 
 def predict_all(
@@ -105,106 +146,51 @@ def predict_all(
 ) -> Iterator[tuple[str, Prediction]]:
     """Annotate each genome of the model's tree that the alignment has, in its own coordinates.
 
-    `genomes` gives FASTA files by species. The alignment is read once for each, so it cannot be a
-    pipe. Evidence belongs to one genome, so none is used.
+    Evidence belongs to one genome, so none is used.
+
+    :param model: A gene model, its file, or the name of a bundled model.
+    :param alignment: One or more MAF files. They are read once for each genome, so none can be a
+        pipe.
+    :param genomes: The FASTA files of any of the genomes, by their names.
+    :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param threads: How many to use. By default, one for each core.
+    :return: An iterator over the genomes' names, each with its `Prediction`.
+    :raises InputError: If an argument or a file cannot be used.
     """
-    model, names, paths = Model.load(model), Names.load(rename), as_paths(alignment)
-    if not (paths and all(Path(path).is_file() for path in paths)):
+    inputs = Inputs(alignment=alignment, rename=rename, threads=threads)
+    model = Model.load(model)
+    if not (inputs.paths and all(Path(path).is_file() for path in inputs.paths)):
         raise InputError(
             "annotating every genome needs the alignment as MAF files that can be read again"
         )
-    fasta = {names(name): path for name, path in (genomes or {}).items()}
-    if unknown := set(fasta) - set(model.setting.species):
-        raise InputError(
-            f"a genome is given for {some_of(sorted(unknown))}, which is not in the model's tree"
-        )
-    present = open_alignment(paths, model.target, model.setting.species, names, (), threads).species
-    for name in present:
-        log.info("Annotating %s", name)
-        own, opened, parts = open_for(
-            model.for_target(name), paths, fasta.get(name), None, None, None, True, names, threads
-        )
-        with Workers(threads) as workers:
-            yield (
-                name,
-                Prediction(
-                    list(find_genes(own, opened, parts, workers)), opened.lengths, str(model)
-                ),
+    fasta = {inputs.names(name): path for name, path in checks.files("genomes", genomes).items()}
+    species = model.setting.species
+    if unknown := sorted(set(fasta) - set(species)):
+        raise InputError(f"the model's tree lacks {some_of(unknown)}, for which a genome is given")
+    present = open_alignment(inputs.paths, model.target, species, inputs.names, (), threads).species
+
+    def annotate_each() -> Iterator[tuple[str, Prediction]]:
+        for name in present:
+            log.info("Annotating %s", name)
+            of_genome = replace(inputs, genome=fasta.get(name))
+            applied = Application.open(
+                model.for_target(name), of_genome, allow_missing_evidence=True
             )
+            yield name, stream_genes(applied).collect()
+
+    return annotate_each()
 
 
-def open_for(
-    model: AnyModel,
-    alignment: Paths,
-    genome: FilePath | None,
-    regions: RegionSpec,
-    informants: str | Sequence[str] | None,
-    evidence: inputs.Sources,
-    allow_missing_evidence: bool,
-    names: Names,
-    threads: int | None,
-) -> tuple[AnyModel, Genome, list[Region]]:
-    """Open a model's inputs.
+def stream_genes(applied: Application[Model], window: int | None = None) -> GeneStream:
+    """Each reading of the stream ends with a summary in the log."""
+    genome = applied.genome
 
-    The model comes back without the features that have nothing to read.
-    """
-    expected, given = set(model.scorer.sources) - {INFORMANTS}, set(evidence or ())
-    if given - expected:
-        raise InputError(
-            f"the model knows no evidence named {some_of(sorted(given - expected))}; it was"
-            " trained with"
-            f" {some_of(sorted(expected))} (`train --from` adds a source to a model)"
-        )
-    if expected - given and not allow_missing_evidence:
-        raise InputError(
-            f"the model was trained with the evidence {some_of(sorted(expected - given))}: give"
-            " it with"
-            " --evidence NAME=FILE, or do without by --allow-missing-evidence"
-        )
-    species = inputs.choose_species(model.setting.species, informants, names)
-    wanted = inputs.open_regions(regions, model.target, names)
-    opened = inputs.open_genome(alignment, genome, species, names, wanted, evidence, threads)
-    if len(opened.species) == 1 and len(model.setting.species) > 1:
-        log.info("No informants: predicting from the target alone")
-    return fit_to(model, opened), opened, opened.known_parts(wanted)
+    def find() -> Iterator[Transcript]:
+        summary = Summary.for_regions(genome, applied.regions)
+        with applied.inputs.open_workers(genome) as workers:
+            yield from find_genes(
+                applied.model, genome, applied.parts, workers, window=window, summary=summary
+            )
+        log.info("Summary:\n%s", summary)
 
-
-def fit_to(model: AnyModel, genome: Genome) -> AnyModel:
-    present = {*genome.evidence, *([INFORMANTS] if len(genome.species) > 1 else [])}
-    return model.without(set(model.scorer.sources) - present)
-
-
-def find_genes(
-    model: Model,
-    genome: Genome,
-    parts: Sequence[Region],
-    workers: Workers,
-    window: int | None = None,
-) -> Iterator[Transcript]:
-    genes = stitch(*decode_windows(model, genome, parts, workers, window))
-    for gene in genes:
-        yield gene.named_by_position()
-
-
-def decode_windows(
-    model: Model,
-    genome: Genome,
-    parts: Sequence[Region],
-    workers: Workers,
-    window: int | None = None,
-    tracks: bool = False,
-) -> tuple:
-    """The arguments of `stitch`."""
-    margin = model.context
-    usual = min(_WINDOW, _WINDOW_CELLS // len(model.setting.species))
-    batches = plan_windows(
-        parts, window or max(usual, min(margin * _MARGINS_PER_WINDOW, 2_000_000)), margin
-    )
-    shared = workers.share(model), workers.share(genome.laid_out_as(model.setting.species)), tracks
-
-    def redo(region: Region) -> Decoded:
-        return next(workers.map(decode, [[region]], *shared))[0]
-
-    return chain.from_iterable(
-        track(workers.map(decode, batches, *shared), len(batches), "Predicting")
-    ), redo
+    return GeneStream(find, genome.lengths, str(applied.model))

@@ -1,28 +1,78 @@
 """What `predict` returns. Results write themselves."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import PurePath
+from typing import Any, Self, SupportsIndex, TypeVar, overload
 
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError
-from phylocrf.data.gene import Transcript
+from phylocrf.data.gene import Transcript, checked_transcripts
 from phylocrf.io.fasta import write_fasta
-from phylocrf.io.files import FilePath, all_or_none, open_output
+from phylocrf.io.files import FilePath, all_or_none, check_outputs, open_output
 from phylocrf.io.gff import escape_value, write_gff3, write_gtf
 from phylocrf.io.tracks import Segment, write_bed
 from phylocrf.version import __version__
 
+Item = TypeVar("Item")
+Record = dict[str, Any]
 
-class GeneStream:
-    """Genes in order of position, found as they are read. It can be read once."""
+_SHOWN = 3  # items in a repr
 
-    def __init__(
-        self, genes: Iterable[Transcript], lengths: dict[str, int], model: str = ""
-    ) -> None:
-        self._genes, self.lengths, self.model = genes, lengths, model
 
-    def __iter__(self) -> Iterator[Transcript]:
-        return iter(self._genes)
+class ResultList(list[Item]):
+    """A list whose slices are of its own kind, and whose repr is a few lines."""
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Item | Self:
+        if not isinstance(index, slice):
+            return super().__getitem__(index)
+        part = type(self).__new__(type(self))
+        part.extend(super().__getitem__(index))
+        vars(part).update(vars(self))
+        return part
+
+    def __repr__(self) -> str:
+        lines = [f"<{type(self).__name__} of {len(self):,}"]
+        lines += [f"  {self._describe(item)}" for item in self[:_SHOWN]]
+        lines += ["  ..."] if len(self) > _SHOWN else []
+        return "\n".join(lines) + ">"
+
+    def _describe(self, item: Item) -> str:
+        raise NotImplementedError
+
+
+class _Genes(Iterable[Transcript]):
+    lengths: Mapping[str, int]
+    model: str
+
+    def records(self) -> list[Record]:
+        """The genes as rows, which `pandas.DataFrame` takes as they are.
+
+        :return: A dictionary for each gene, with its `name`, `gene`, `sequence`, `start` (0-based),
+            `end`, `strand`, number of `exons`, `coding_length`, `has_start`, `has_stop`,
+            `probability` and `protein`.
+        """
+        return [
+            {
+                "name": gene.name,
+                "gene": gene.gene,
+                "sequence": gene.sequence,
+                "start": gene.start,
+                "end": gene.end,
+                "strand": gene.strand,
+                "exons": len(gene.exons),
+                "coding_length": gene.coding_length,
+                "has_start": gene.has_start,
+                "has_stop": gene.has_stop,
+                "probability": gene.probability,
+                "protein": gene.protein,
+            }
+            for gene in self
+        ]
 
     def write(
         self,
@@ -32,9 +82,25 @@ class GeneStream:
         proteins: FilePath | None = None,
         command: str = "",
     ) -> None:
-        """Write GFF3, or GTF if `format` or the file's name says so, and perhaps the proteins."""
+        """Write the genes. The files appear only when both are complete.
+
+        :param path: The file for the genes, or `"-"` for standard output.
+        :param format: `"gff3"` or `"gtf"`. By default, GTF if the file's name says so.
+        :param proteins: A file for their translations, as FASTA.
+        :param command: A note for the header, on how they were made.
+        :raises InputError: If an argument is wrong, or a file cannot be written.
+        """
+        checks.file_path("path", path)
+        checks.instance("command", command, str)
+        if proteins is not None:
+            checks.file_path("proteins", proteins)
+        check_outputs([path, proteins], [])
+        if format is None:
+            format = "gtf" if ".gtf" in PurePath(path).suffixes[-2:] else "gff3"
+        checks.choice("format", format, ("gff3", "gtf"))
         notes = {"phylocrf": __version__, "model": self.model, "command": command}
         comments = [f"{key}: {text}" for key, text in notes.items() if text]
+
         with all_or_none(), ExitStack() as outputs:
             peptides = outputs.enter_context(open_output(proteins)) if proteins else None
             stream = outputs.enter_context(open_output(path))
@@ -47,24 +113,77 @@ class GeneStream:
                 if peptides:
                     peptides.flush()
 
-            if format == "gtf" or (format is None and ".gtf" in PurePath(path).suffixes[-2:]):
+            if format == "gtf":
                 write_gtf(genes(), stream, comments)
             else:
                 write_gff3(genes(), stream, self.lengths, comments)
 
 
-class Prediction(list[Transcript], GeneStream):
-    """The same, held as a list."""
+class Prediction(ResultList[Transcript], _Genes):
+    """A list of genes in order of position. A slice of it is a `Prediction` too.
+
+    :param genes: The transcripts.
+    :param lengths: The length of each sequence, for the GFF3 header.
+    :param model: A description of the model, for the header.
+    :raises InputError: If the genes are not `Transcript`s, or the lengths are not a mapping.
+    """
 
     def __init__(
-        self, genes: Iterable[Transcript], lengths: dict[str, int], model: str = ""
+        self, genes: Iterable[Transcript], lengths: Mapping[str, int], model: str = ""
     ) -> None:
-        list.__init__(self, genes)
-        GeneStream.__init__(self, (), lengths, model)
+        super().__init__(checked_transcripts("genes", genes))
+        self.lengths = checks.instance("lengths", lengths, Mapping)  # type: ignore[type-abstract]
+        self.model = checks.instance("model", model, str)
+
+    def _describe(self, item: Transcript) -> str:
+        probability = "" if item.probability is None else f", probability {item.probability:.2f}"
+        return f"{item.name}: {item.region} {item.strand}, exons: {len(item.exons)}{probability}"
 
 
-class Segmentation(list[Segment]):
-    """The labelled segments in order of position. The background is left out."""
+class GeneStream(_Genes):
+    """Genes in order of position, as `predict(stream=True)` gives them.
+
+    None is kept in memory: they are found anew each time that the stream is read or written.
+
+    :param find: Starts a reading.
+    :param lengths: The length of each sequence, for the GFF3 header.
+    :param model: A description of the model, for the header.
+    """
+
+    def __init__(
+        self, find: Callable[[], Iterator[Transcript]], lengths: Mapping[str, int], model: str = ""
+    ) -> None:
+        self._find = find
+        self.lengths = lengths
+        self.model = model
+
+    def __iter__(self) -> Iterator[Transcript]:
+        return self._find()
+
+    def __repr__(self) -> str:
+        return f"<GeneStream from the model of {self.model}>"
+
+    def collect(self) -> Prediction:
+        """Find all the genes.
+
+        :return: The same genes, held in a list.
+        """
+        return Prediction(self, self.lengths, self.model)
+
+
+class Segmentation(ResultList[Segment]):
+    """A list of labelled segments in order of position. The background is left out."""
+
+    def records(self) -> list[Record]:
+        """The segments as rows, which `pandas.DataFrame` takes as they are.
+
+        :return: A dictionary for each, with its `sequence`, `start` (0-based), `end`, `label` and
+            `probability`.
+        """
+        return [
+            region._asdict() | {"label": label, "probability": probability}
+            for region, label, probability in self
+        ]
 
     def write(
         self,
@@ -74,10 +193,22 @@ class Segmentation(list[Segment]):
         proteins: FilePath | None = None,
         command: str = "",
     ) -> None:
-        """Write BED. The score is 1000 times the label's mean posterior."""
-        if format or proteins:
+        """Write BED. The score is 1000 times the label's mean posterior.
+
+        :param path: The file, or `"-"` for standard output.
+        :param format: Must be left out. It is there so that any result can be written alike.
+        :param proteins: Must be left out too.
+        :param command: A note for the header, on how they were made.
+        :raises InputError: If an argument is wrong, or the file cannot be written.
+        """
+        if format is not None or proteins is not None:
             raise InputError("a model trained on labels writes BED and has no proteins")
-        with open_output(path) as stream:
+        checks.instance("command", command, str)
+        with open_output(checks.file_path("path", path)) as stream:
             stream.write(f"# phylocrf: {__version__}\n")
-            stream.write(f"# command: {' '.join(command.splitlines())}\n" * bool(command))
+            if command:
+                stream.write(f"# command: {' '.join(command.splitlines())}\n")
             write_bed(self, stream)
+
+    def _describe(self, item: Segment) -> str:
+        return f"{item.label}: {item.region}, probability {item.probability:.2f}"

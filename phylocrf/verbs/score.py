@@ -2,187 +2,153 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.crf.semimarkov import Inference
+from phylocrf.data import checks
 from phylocrf.data.gene import Transcript
-from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region
-from phylocrf.features.base import INFORMANTS
-from phylocrf.features.view import View
-from phylocrf.genefinder.grammar import CODON, INTRON, PER_STRAND
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.orf_graph import junctions_of_sites
-from phylocrf.genefinder.parses import paint_genes, signals_of
-from phylocrf.genefinder.pieces import Piece
-from phylocrf.genefinder.prediction.windows import share_out
-from phylocrf.genefinder.sites import open_reading_frames
-from phylocrf.genefinder.training.corpus import shared_sequences
+from phylocrf.genefinder.open_frames import open_reading_frames, placed_in
+from phylocrf.genefinder.prediction.scoring import Score, score_transcripts
+from phylocrf.genefinder.prediction.windows import decode_windows
 from phylocrf.io.files import FilePath, all_or_none
 from phylocrf.io.genome import Genome
-from phylocrf.io.names import Names, Renames
+from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.io.spool import Spool
 from phylocrf.io.table import write_table
 from phylocrf.io.tracks import write_track
-from phylocrf.parallel import Workers
-from phylocrf.sources import inputs
 from phylocrf.sources.alignments import Paths
-from phylocrf.verbs.predict import decode_windows, open_for
+from phylocrf.sources.inputs import Inputs, Sources
+from phylocrf.sources.sequences import shared_sequences
+from phylocrf.verbs.application import Application
+from phylocrf.verbs.results import Record, ResultList
 
-TRACKS = {
-    "coding_plus": slice(CODON, CODON + 3),
-    "coding_minus": slice(CODON + PER_STRAND, CODON + PER_STRAND + 3),
-    "intron_plus": slice(INTRON, INTRON + 1),
-    "intron_minus": slice(INTRON + PER_STRAND, INTRON + PER_STRAND + 1),
-}
-_BATCH = 250_000
+TRACKS = ("coding_plus", "coding_minus", "intron_plus", "intron_minus")
+_COLUMNS = (
+    "transcript",
+    "sequence",
+    "start",
+    "end",
+    "strand",
+    "codons",
+    "comparative_log_odds",
+    "sequence_log_odds",
+    "probability",
+)
+_STEPS = 1000  # in which a track's probabilities are kept
 
 
-class Score(NamedTuple):
-    transcript: Transcript
-    comparative: float  # log odds of coding against intergenic, from the informants' features
-    sequence: float  # the same from the target's own features, and any evidence
-    probability: float  # of exactly this gene
-    exon_probabilities: tuple[float, ...]
-    intron_probabilities: tuple[float, ...]
+class Scores(ResultList[Score]):
+    """A list of the `Score` of each transcript."""
+
+    def records(self) -> list[Record]:
+        """The scores as rows, which `pandas.DataFrame` takes as they are.
+
+        :return: A dictionary for each, with the columns that `write_scores` writes. Here `start`
+            is 0-based.
+        """
+        return [dict(zip(_COLUMNS, _row(score, first_base=0), strict=True)) for score in self]
+
+    def _describe(self, item: Score) -> str:
+        return (
+            f"{item.transcript.name}: comparative {item.comparative:.1f},"
+            f" sequence {item.sequence:.1f}, probability {item.probability:.2f}"
+        )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scoring:
-    """A model with its inputs open."""
+    """A gene model with its inputs open, as `score` gives it.
+
+    :param model: The model, without the features that have nothing to read.
+    :param genome: The target with its informants and evidence.
+    :param parts: The stretches of the regions that have sequence.
+    :param inputs: The options that they were opened with.
+    """
 
     model: Model
     genome: Genome
     parts: list[Region]
-    names: Names
-    threads: int | None = None
+    inputs: Inputs
 
-    def transcripts(self, annotation: FilePath | Iterable[Transcript]) -> list[Score]:
-        """Score those that lie wholly in the regions.
+    def __repr__(self) -> str:
+        return f"<Scoring of {sum(part.length for part in self.parts):,} bases by {self.model}>"
 
-        What the grammar forbids has probability 0.
+    def transcripts(self, annotation: FilePath | Iterable[Transcript]) -> Scores:
+        """Score the transcripts that lie wholly in the regions.
+
+        :param annotation: A file of genes, or `Transcript`s.
+        :return: Their scores. What the grammar forbids has probability 0.
+        :raises InputError: If the annotation cannot be read, or is of other sequences.
         """
-        given = inputs.open_annotation(annotation, self.model.target, self.names)
+        given = self.inputs.open_annotation(annotation, self.model.target)
         if given:
             shared_sequences(self.genome, [transcript.region for transcript in given])
-        parts, margin = Intervals((part, part) for part in self.parts), self.model.context
-        tiles: dict[Region, list[Transcript]] = {}
-        for transcript in given:
-            for part in parts.overlapping(transcript.region):
-                if part.contains(transcript.region):
-                    first = transcript.start - transcript.start % _BATCH
-                    tiles.setdefault(part.clip(first, first + _BATCH), []).append(transcript)
-        jobs = [
-            (
-                parts.overlapping(tile)[0].clip(
-                    min(t.start for t in own) - margin, max(t.end for t in own) + margin
-                ),
-                own,
-            )
-            for tile, own in tiles.items()
-        ]
-        with Workers(self.threads) as workers:
-            return [score for scores in workers.map(self._score_region, jobs) for score in scores]
+        with self.inputs.open_workers(self.genome) as workers:
+            return Scores(score_transcripts(self.model, self.genome, self.parts, given, workers))
 
     def open_reading_frames(self, shortest: int) -> list[Transcript]:
-        """Each stop codon with its farthest ATG, if at least `shortest` bases apart."""
-        code = self.model.crf.grammar.code
-        found = [
-            replace(orf.shifted(part.start), sequence=part.sequence)
+        """List each stop codon with its farthest start codon, on both strands.
+
+        :param shortest: The least length, in bases.
+        :return: The frames, as transcripts of one exon.
+        :raises InputError: If `shortest` is not a positive whole number.
+        """
+        checks.whole_number("shortest", shortest, least=1)
+        grammar = self.model.crf.grammar
+        frames = [
+            placed_in(part, frame)
             for part in self.parts
-            for orf in open_reading_frames(self.genome.target(part), code, shortest)
+            for frame in open_reading_frames(self.genome.target(part), grammar, shortest)
         ]
-        return [replace(orf, name=f"orf{number}") for number, orf in enumerate(found, 1)]
+        return [replace(frame, name=f"orf{number}") for number, frame in enumerate(frames, 1)]
 
     def posteriors(self) -> Iterator[tuple[Region, dict[str, np.ndarray]]]:
-        """The probability of each of TRACKS at each position, a stretch at a time."""
-        with Workers(self.threads) as workers:
-            for window, share in share_out(
-                *decode_windows(self.model, self.genome, self.parts, workers, tracks=True)
-            ):
+        """The probability of being coding, and of lying in an intron, at each position.
+
+        :return: An iterator over stretches that tile the regions. Each comes with the arrays
+            `coding_plus`, `coding_minus`, `intron_plus` and `intron_minus`.
+        """
+        classes = self._track_classes()
+        with self.inputs.open_workers(self.genome) as workers:
+            shares = decode_windows(self.model, self.genome, self.parts, workers, with_tracks=True)
+            for window, region in shares:
                 assert window.classes is not None
-                own = window.classes[
-                    :, share.start - window.region.start : share.end - window.region.start
-                ]
-                yield share, {name: own[rows].sum(axis=0) for name, rows in TRACKS.items()}
+                first = region.start - window.region.start
+                content = window.classes[:, first : first + region.length]
+                yield region, {name: content[rows].sum(axis=0) for name, rows in classes.items()}
 
     @all_or_none()
     def write_tracks(self, prefix: FilePath) -> None:
-        """Write PREFIX.coding_plus.bw and so on."""
+        """Write the four arrays of `posteriors` as bigWig.
+
+        :param prefix: The files are PREFIX.coding_plus.bw and so on.
+        :raises InputError: If a file cannot be written, or the extra `bigwig` is missing.
+        """
+        files = track_files(checks.file_path("prefix", prefix))
         spool = Spool()
-        stored = [
-            (
-                region,
-                {
-                    name: spool.append(np.rint(values * 1000).astype(np.uint16))
-                    for name, values in tracks.items()
-                },
-            )
-            for region, tracks in self.posteriors()
-        ]
-        for name, path in track_files(prefix).items():
+        places: dict[str, dict[Region, int]] = {name: {} for name in TRACKS}
+        for region, tracks in self.posteriors():
+            for name, values in tracks.items():
+                places[name][region] = spool.append(np.rint(values * _STEPS).astype(np.uint16))
+        for name, path in files.items():
             pieces = (
-                (r, spool.read_into(np.empty(r.length, np.uint16), at[name]) / 1000)
-                for r, at in stored
+                (region, spool.read_into(np.empty(region.length, np.uint16), place) / _STEPS)
+                for region, place in places[name].items()
             )
             write_track(pieces, path, self.genome.lengths)
 
-    def _score_region(self, job: tuple[Region, list[Transcript]]) -> list[Score]:
-        region, given = job
-        crf, window = (
-            self.model.crf,
-            self.genome.laid_out_as(self.model.setting.species).joined_window([region]),
-        )
-        shift = Piece([region], [], []).offsets[0] - region.start
-        genes = [t.shifted(shift).with_stop_codon(window.target, crf.grammar.code) for t in given]
-        piece = Piece([region], [[gene.shifted(-shift) for gene in genes]], [[]])
-        views = self.model.screen.views(window, self.model.setting.groups, piece)
-        prepared = crf.scorer.prepare(views)
-        potentials = crf.scorer.potentials(crf.tables, prepared)
-        inference = crf.decoder(views).infer(potentials).sharpened(crf.sharpness)
-        informed = {
-            name: own
-            for name, own in crf.tables.items()
-            if crf.scorer.features[name].source == INFORMANTS
-        }
-        comparative = crf.scorer.potentials(informed, prepared).content
-        junctions = junctions_of_sites(inference.decoder.lattice.site)
-
-        scores = []
-        for transcript, gene in zip(given, genes, strict=True):
-            classes = np.zeros(gene.region.length, np.int8)
-            paint_genes(classes, [gene.shifted(-gene.start)])
-            coding = np.concatenate([np.arange(*exon) for exon in gene.exons])
-            cells = classes[coding - gene.start], coding
-            total, part = (
-                float(c[cells].sum(dtype=float)) * crf.sharpness
-                for c in (potentials.content, comparative)
-            )
-            scores.append(
-                Score(
-                    transcript,
-                    part,
-                    total - part,
-                    *_probabilities(inference, junctions, views, gene),
-                )
-            )
-        return scores
-
-
-def _probabilities(
-    inference: Inference, junctions: np.ndarray, views: Sequence[View], gene: Transcript
-) -> tuple[float, tuple[float, ...], tuple[float, ...]]:
-    minus = gene.strand == "-"
-    site = views[minus].candidates.find(
-        *np.transpose(signals_of(gene.mirrored(len(views[0])) if minus else gene))
-    )
-    site = site[:: -1 if minus else 1]
-    stops = [junctions[[n + minus * len(views[0].candidates)] if n >= 0 else []] for n in site]
-    each = [inference.run_probability(stops[n : n + 2]) for n in range(len(stops) - 1)]
-    return inference.run_probability(stops), tuple(each[::2]), tuple(each[1::2])
+    def _track_classes(self) -> dict[str, list[int]]:
+        layout = self.model.crf.layout
+        classes = {}
+        for strand, is_minus in {"plus": False, "minus": True}.items():
+            codon = layout.content_class(layout.grammar.exon, is_minus)
+            introns = {layout.content_class(state, is_minus) for state in layout.grammar.introns}
+            classes[f"coding_{strand}"] = [codon, codon + 1, codon + 2]
+            classes[f"intron_{strand}"] = sorted(introns)
+        return {name: classes[name] for name in TRACKS}
 
 
 def score(
@@ -192,46 +158,70 @@ def score(
     genome: FilePath | None = None,
     regions: RegionSpec = None,
     informants: str | Sequence[str] | None = None,
-    evidence: inputs.Sources = None,
+    evidence: Sources = None,
     allow_missing_evidence: bool = False,
     rename: Renames = None,
     threads: int | None = None,
 ) -> Scoring:
-    """Open a gene model's inputs for queries."""
-    names = Names.load(rename)
-    opened = open_for(
-        Model.load(model),
-        alignment,
-        genome,
-        regions,
-        informants,
-        evidence,
-        allow_missing_evidence,
-        names,
-        threads,
+    """Open a gene model's inputs, to ask about transcripts and positions.
+
+    :param model: A gene model, its file, or the name of a bundled model.
+    :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param genome: The target's FASTA. It supplies the bases that no block covers. With no
+        alignment, the target is used alone.
+    :param regions: Where to look: text such as `"chr1,chr2:1000-5000"`, a BED file, or `Region`s.
+        By default, everywhere.
+    :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
+    :param evidence: A file for each source that the model was trained with, by its name.
+    :param allow_missing_evidence: Whether some of those sources may be left out.
+    :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param threads: How many to use. By default, one for each core.
+    :return: A `Scoring`, whose methods answer the questions.
+    :raises InputError: If an argument or a file cannot be used, or the inputs do not belong
+        together.
+    """
+    inputs = Inputs(
+        alignment=alignment,
+        genome=genome,
+        regions=regions,
+        informants=informants,
+        evidence=evidence,
+        rename=rename,
+        threads=threads,
     )
-    return Scoring(*opened, names, threads)
+    applied = Application.open(
+        Model.load(model), inputs, allow_missing_evidence=allow_missing_evidence
+    )
+    return Scoring(applied.model, applied.genome, applied.parts, inputs)
+
+
+def write_scores(scores: Iterable[Score], path: FilePath) -> None:
+    """Write a table with a row for each transcript. Its `start` is 1-based, as in GFF.
+
+    :param scores: What `Scoring.transcripts` gave.
+    :param path: The file, or `"-"` for standard output.
+    :raises InputError: If these are not scores, or the file cannot be written.
+    """
+    if not isinstance(scores, Iterable):
+        raise checks.refuse("scores", "a list of scores", scores)
+    rows = [_row(checks.instance("each score", each, Score), first_base=1) for each in scores]
+    write_table(checks.file_path("path", path), _COLUMNS, rows)
 
 
 def track_files(prefix: FilePath) -> dict[str, str]:
     return {name: f"{prefix}.{name}.bw" for name in TRACKS}
 
 
-def write_scores(scores: Iterable[Score], path: FilePath) -> None:
-    header = "transcript sequence start end strand codons"
-    header += " comparative_log_odds sequence_log_odds probability"
-    rows = (
-        (
-            t.name,
-            t.sequence,
-            t.start + 1,
-            t.end,
-            t.strand,
-            t.coding_length // 3,
-            comparative,
-            own,
-            probability,
-        )
-        for t, comparative, own, probability, _, _ in scores
+def _row(score: Score, first_base: int) -> tuple:
+    transcript = score.transcript
+    return (
+        transcript.name,
+        transcript.sequence,
+        transcript.start + first_base,
+        transcript.end,
+        transcript.strand,
+        transcript.coding_length // 3,
+        score.comparative,
+        score.sequence,
+        score.probability,
     )
-    write_table(path, header.split(), rows)

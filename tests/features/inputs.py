@@ -7,15 +7,17 @@ import numpy as np
 from phylocrf import Tree, parse_tree
 from phylocrf.data.evidence import Evidence
 from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import Grammar
+from phylocrf.data.layout import GeneLayout
 from phylocrf.data.window import SPACER
 from phylocrf.features.base import Setting
 from phylocrf.features.view import View
-from phylocrf.genefinder.grammar import Grammar
-from phylocrf.genefinder.sites import find_signals, make_candidates
+from phylocrf.genefinder.sites import all_candidates
 from phylocrf.learning.scorer import Scorer
 from tests.helpers import spaced
 
 CODE = GeneticCode.ncbi()
+GRAMMAR = Grammar.standard(CODE)
 TARGET = "t"
 
 
@@ -24,7 +26,7 @@ def gene_setting(informants=("i",)):
     tree = Tree.lone(TARGET)
     if informants:
         tree = parse_tree(f"({','.join(f'{name}:0.1' for name in (TARGET, *informants))});")
-    return Setting(Grammar(CODE).layout, tree, TARGET, [[name] for name in informants])
+    return Setting(GeneLayout(GRAMMAR), tree, TARGET, [[name] for name in informants])
 
 
 def view_of(target, *, insertions=(), hints=None, **informants):
@@ -40,7 +42,7 @@ def view_of(target, *, insertions=(), hints=None, **informants):
         items = Evidence.from_rows(hints).moved(0, len(target), SPACER)
         window = replace(window, evidence={"hints": items})
     view = View(window, [[name] for name in informants])
-    view.candidates = make_candidates(*find_signals(view.target, CODE))
+    view.candidates = all_candidates(view.target, GRAMMAR)
     return view
 
 

@@ -6,27 +6,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phylocrf import Tree
-from phylocrf.data import candidates as sites
 from phylocrf.data.alphabet import decode, kmer_codes
 from phylocrf.data.evidence import CODING, Evidence
 from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.layout import GeneLayout
 from phylocrf.data.window import SPACER
 from phylocrf.features import exons, frames, lookup
 from phylocrf.features.base import Setting
 from phylocrf.features.evidence import Cover
 from phylocrf.features.tables import digits
 from phylocrf.features.view import View
-from phylocrf.genefinder.grammar import Grammar
-from phylocrf.genefinder.sites import find_signals, make_candidates
+from phylocrf.genefinder.sites import all_candidates
+from tests.features.inputs import GRAMMAR
 from tests.helpers import spaced
 
 CODE = GeneticCode.ncbi()
-SETTING = Setting(Grammar(CODE).layout, Tree.lone("t"), "t")
+SETTING = Setting(GeneLayout(GRAMMAR), Tree.lone("t"), "t")
 
 
 def view_of(rows):
     view = View(spaced(rows), [[name] for name in list(rows)[1:]])
-    view.candidates = make_candidates(*find_signals(view.target, CODE))
+    view.candidates = all_candidates(view.target, GRAMMAR)
     return view
 
 
@@ -70,8 +70,8 @@ def test_lookups_equal_indexing():
 def test_what_befell_an_exon(informant, state):
     view = view_of({"t": "CCATGGCCAAACCCGGGTAACC", "i": informant})
     kinds = view.candidates.kind[view.candidates.exons]
-    (exon,) = np.flatnonzero((kinds == [sites.START, sites.STOP]).all(axis=1))
-    assert exons.exon_states(view, CODE)[0, exon] == state
+    (exon,) = np.flatnonzero((kinds == [GRAMMAR.kind("start"), GRAMMAR.kind("stop")]).all(axis=1))
+    assert exons.exon_states(view)[0, exon] == state
 
 
 @given(st.integers(0, 1000))

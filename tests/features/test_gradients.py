@@ -8,13 +8,16 @@ import pytest
 import phylocrf
 from phylocrf import Region
 from phylocrf.data.evidence import Evidence, EvidenceTrack
-from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.layout import GeneLayout
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.learning.fitting import Coordinates, Fit, Run, count_weights
+from phylocrf.genefinder.training.examples import make_example
+from phylocrf.learning.fitting import count_weights
+from phylocrf.learning.loss import Coordinates, Loss
 from phylocrf.learning.scorer import Scorer
 from phylocrf.learning.settings import with_sources
 from phylocrf.parallel import Workers
+from tests.features.inputs import GRAMMAR
 
 
 @phylocrf.feature
@@ -74,17 +77,15 @@ def corpus(simulated):
     genome = replace(
         phylocrf.open_alignment(simulated.alignment, tree=simulated.tree), evidence=evidence
     )
-    return Corpus.gather(genome, genes, [Region("seq1", 0, 15_000)], GeneticCode.ncbi())
+    return Corpus.gather(genome, genes, [Region("seq1", 0, 15_000)], GRAMMAR)
 
 
 def make_fit(model, corpus, recipe):
     recipe = with_sources(recipe, corpus.genome).with_training(hide=0.0, dropout=())
-    setting = replace(model.setting, layout=corpus.grammar.layout)
-    crf = GeneCRF(corpus.grammar, Scorer(setting, recipe.build(setting), np.float64), {})
-    window = corpus.genome.with_species(setting.species).joined_window(corpus.pieces[0].regions)
-    examples = [
-        crf.example(model.screen.views(window, setting.groups, corpus.pieces[0]), corpus.pieces[0])
-    ]
+    setting = replace(model.setting, layout=GeneLayout(corpus.grammar))
+    scorer = Scorer(setting, recipe.build(setting), np.float64)
+    crf = GeneCRF(scorer, {}, site_filter=model.crf.site_filter)
+    examples = [make_example(crf, corpus.genome.with_species(setting.species), corpus.pieces[0])]
     start = count_weights(crf.scorer, examples, corpus.census)
     # The fit to so few genes is too good to leave any gradient.
     start = {
@@ -92,18 +93,15 @@ def make_fit(model, corpus, recipe):
         for name, own in start.items()
     }
     coordinates = Coordinates(crf.scorer, recipe, start)
-    return Fit(crf.scorer, recipe.training, (crf.scorer, examples), coordinates, Run(Workers(1)))
+    return Loss(scorer, (scorer, examples), recipe.training, coordinates, Workers(1))
 
 
 def check(fit, direction, tolerance, name):
     point = np.random.default_rng(1).normal(0, 0.05, fit.coordinates.size)
     slope = (
-        fit.loss(point + 1e-6 * direction, [0], 0)[0]
-        - fit.loss(point - 1e-6 * direction, [0], 0)[0]
+        fit(point + 1e-6 * direction, [0], 0)[0] - fit(point - 1e-6 * direction, [0], 0)[0]
     ) / 2e-6
-    assert fit.loss(point, [0], 0)[1] @ direction == pytest.approx(
-        slope, rel=tolerance, abs=2e-4
-    ), name
+    assert fit(point, [0], 0)[1] @ direction == pytest.approx(slope, rel=tolerance, abs=2e-4), name
     return slope
 
 

@@ -2,17 +2,18 @@ import pytest
 
 from phylocrf import Region, Transcript
 from phylocrf.data.alphabet import encode, reverse_complement
-from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.genefinder.training.reference import Reference
+from tests.genefinder.grammars import usual
 
 INTRON = "GT" + "C" * 30 + "AG"
 
 
 def sort_out(text, *transcripts, strand="+"):
-    reference, bases = Reference(), encode(text)
+    reference = Reference(usual())
+    bases = encode(text)
     if strand == "-":
         bases, transcripts = reverse_complement(bases), [t.mirrored(len(text)) for t in transcripts]
-    reference.add(Region("s", 0, len(text)), bases, transcripts, GeneticCode.ncbi())
+    reference.add(Region("s", 0, len(text)), bases, transcripts)
     return reference
 
 

@@ -38,7 +38,7 @@ def rewritten(source, path, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "upgrade phylocrf"),
+        ({"format_version": 99}, "upgrade phylocrf"),
         ({"grammar": {}}, "damaged"),
         ({"target": "nobody"}, "damaged"),
         ({"tree": {"names": ["a", "b"], "parent": [7, -1], "lengths": [1, 0]}}, "damaged"),

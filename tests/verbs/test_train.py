@@ -103,10 +103,7 @@ def test_an_interrupted_run_resumes_exactly(data, tmp_path, monkeypatch, caplog)
 
     def save_and_stop(self, *arguments):
         save(self, *arguments)
-        if any(
-            "weights" not in name and array.shape == (3,) and array[0] == 3
-            for name, array in self._arrays.items()
-        ):
+        if arguments[1]["epochs"] == 3:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

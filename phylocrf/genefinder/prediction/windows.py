@@ -1,86 +1,73 @@
-"""Decoding sequences of any length in overlapping windows.
+"""Decoding sequences of any length, in windows that overlap."""
 
-Neighbours are joined at an intergenic position round which their posteriors agree. Where there is
-none, the two are decoded again as one. Nothing depends on the number of threads.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from phylocrf.data.gene import Transcript
 from phylocrf.data.region import Region, batch_regions
-from phylocrf.genefinder.prediction.decode import Decoded
+from phylocrf.data.tiling import Tile, padded_tiles, usual_tile_size
+from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.prediction.decode import Decoded, decode
+from phylocrf.genefinder.prediction.joining import Share, share_out
+from phylocrf.genefinder.prediction.summary import Summary
+from phylocrf.io.genome import Genome
+from phylocrf.parallel import Workers
+from phylocrf.progress import track
 
-LONGEST_GENE = 5_000_000  # windows are merged up to this length
-_AGREEMENT = 1e-4  # on the probability of being intergenic
-_STRETCH = 1000  # on each side of a join
-_LIKELY = 0.9
+_MARGINS_PER_WINDOW = 8  # keeps the share of bases that are decoded twice small
+_LONGEST_USUAL_WINDOW = 2_000_000
 
 
-def plan_windows(parts: Sequence[Region], size: int, margin: int) -> list[list[Region]]:
-    # Neighbours whose edges are closer than this feel them alike, so they can agree and be wrong.
+def find_genes(
+    model: Model,
+    genome: Genome,
+    parts: Sequence[Region],
+    workers: Workers,
+    *,
+    window: int | None = None,
+    summary: Summary | None = None,
+) -> Iterator[Transcript]:
+    """Yield the genes in order of position, and add what is found to `summary`."""
+    summary = summary or Summary()
+    for share in decode_windows(model, genome, parts, workers, window=window, summary=summary):
+        for gene in share.genes:
+            summary.add_gene(gene)
+            yield gene.named_by_position()
+
+
+def decode_windows(
+    model: Model,
+    genome: Genome,
+    parts: Sequence[Region],
+    workers: Workers,
+    *,
+    window: int | None = None,
+    with_tracks: bool = False,
+    summary: Summary | None = None,
+) -> Iterator[Share]:
+    batches = _plan_batches(model, parts, window)
+    genome = genome.laid_out_as(model.setting.species)
+    common = (workers.share(model.crf), workers.share(genome), with_tracks)
+
+    def windows() -> Iterator[Decoded]:
+        for batch in track(workers.map(decode, batches, *common), len(batches), "Predicting"):
+            for decoded in batch:
+                if summary:
+                    summary.add_bases(known=decoded.known, informed=decoded.informed)
+                yield decoded
+
+    def redo(region: Region) -> Decoded:
+        return next(workers.map(decode, [[Tile(region, region)]], *common))[0]
+
+    return share_out(windows(), redo)
+
+
+def _plan_batches(model: Model, parts: Sequence[Region], size: int | None) -> list[list[Tile]]:
+    margin = model.context
+    for_long_genes = min(margin * _MARGINS_PER_WINDOW, _LONGEST_USUAL_WINDOW)
+    size = size or max(usual_tile_size(len(model.setting.species)), for_long_genes)
+    # Neighbours whose edges are closer than a margin feel them alike, and can agree and be wrong.
     size = max(size, margin)
-    windows = (
-        part.clip(tile.start - margin, tile.end + margin)
-        for part in parts
-        for tile in part.tiles(size)
-    )
-    return batch_regions(windows, size)
-
-
-def stitch(decoded: Iterable[Decoded], redo: Callable[[Region], Decoded]) -> Iterator[Transcript]:
-    """Yield each gene once, from the windows in order."""
-    for window, share in share_out(decoded, redo):
-        yield from (gene for gene in window.genes if share.start <= gene.start < share.end)
-
-
-def share_out(
-    decoded: Iterable[Decoded], redo: Callable[[Region], Decoded]
-) -> Iterator[tuple[Decoded, Region]]:
-    """Yield windows, each with the part of the sequence that it speaks for."""
-    left, done = None, 0
-    for right in decoded:
-        if left and _overlap(left.region, right.region).length > 0:
-            cut, is_safe = _best_cut(left, right, done)
-            if not is_safe and left.region.length < LONGEST_GENE:
-                left = redo(left.region._replace(end=right.region.end))
-                continue
-            cut = max([cut, *(gene.end for gene in left.genes if gene.start < cut)])
-            yield left, left.region.clip(done, cut)
-            done = cut
-        else:
-            if left:
-                yield left, left.region.clip(done, left.region.end)
-            done = right.region.start
-        left = right
-    if left:
-        yield left, left.region.clip(done, left.region.end)
-
-
-def _overlap(left: Region, right: Region) -> Region:
-    return left.clip(right.start, right.end if left.sequence == right.sequence else 0)
-
-
-def _best_cut(left: Decoded, right: Decoded, done: int) -> tuple[int, bool]:
-    """The position nearest the middle of the overlap that is safe to join at, and whether it is.
-
-    Where the two agree on a whole stretch, neither feels its own edge any more.
-    """
-    overlap = _overlap(left.region, right.region)
-    (ours, our_gaps), (theirs, their_gaps) = (
-        left.intergenic_in(overlap),
-        right.intergenic_in(overlap),
-    )
-    unsettled = np.append(0, np.cumsum(np.abs(ours - theirs) > _AGREEMENT))
-    places = np.arange(max(_STRETCH, done - overlap.start), overlap.length - _STRETCH)
-    places = places[our_gaps[places] & their_gaps[places]]
-    safe = places[
-        (unsettled[places + _STRETCH] == unsettled[places - _STRETCH]) & (ours[places] > _LIKELY)
-    ]
-    if not len(places):
-        return max(done, overlap.start + overlap.length // 2), False
-    choices = safe if len(safe) else places
-    return overlap.start + int(choices[np.abs(choices - overlap.length // 2).argmin()]), bool(
-        len(safe)
-    )
+    tiles = padded_tiles(parts, size, margin)
+    in_order = iter(tiles)
+    batches = batch_regions((tile.padded for tile in tiles), size)
+    return [[next(in_order) for _ in batch] for batch in batches]

@@ -1,25 +1,26 @@
 """Gathering what a gene finder is trained on, and checking that it is fit for that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from phylocrf.caching import cached_property
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.gene import Transcript
-from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import Grammar
 from phylocrf.data.intervals import Intervals
-from phylocrf.data.layout import Census
+from phylocrf.data.layout import Census, GeneLayout
 from phylocrf.data.region import Region
-from phylocrf.genefinder import grammar as rules
-from phylocrf.genefinder.grammar import Grammar
-from phylocrf.genefinder.parses import take_census
-from phylocrf.genefinder.pieces import Piece, cut_pieces
+from phylocrf.genefinder.training.counts import count_labels, with_bounds
+from phylocrf.genefinder.training.pieces import Piece, cut_pieces
 from phylocrf.genefinder.training.reference import OUTSIDE, PSEUDO, UNSEQUENCED, Reference
 from phylocrf.io.genome import Genome
+from phylocrf.sources.sequences import shared_sequences
 
 _LEAST_VALID_SHARE = 0.2  # with fewer valid genes than this, the annotation is not of this genome
+_CLEARANCE = 5  # beyond the shortest intron, between a cut and an exon's end
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,7 @@ class Corpus:
     parts: list[Region]
     reference: Reference
     census: Census
-    grammar: Grammar
-    pieces: list[Piece]
+    unannotated: int = 0  # how many stretches look like genes that the annotation lacks
 
     @classmethod
     def gather(
@@ -37,32 +37,47 @@ class Corpus:
         genome: Genome,
         transcripts: Sequence[Transcript],
         regions: Sequence[Region] | None,
-        code: GeneticCode,
+        grammar: Grammar,
         uncertain: Sequence[Region] = (),
     ) -> "Corpus":
-        parts = _annotated_parts(genome, transcripts, regions)
-        index, reference = (
-            Intervals((t.region, t) for t in transcripts),
-            Reference(uncertain=list(uncertain)),
-        )
+        """Without `regions`, the sequences that the transcripts lie on are used."""
+        annotated = shared_sequences(genome, [transcript.region for transcript in transcripts])
+        parts = genome.known_parts(regions or annotated)
+        index = Intervals((transcript.region, transcript) for transcript in transcripts)
+        reference = Reference(grammar, uncertain=list(uncertain))
         for part in parts:
             if touching := index.overlapping(part):
-                reference.add(part, genome.target(part), touching, code)
-        shortest_intron = reference.settle_introns()
+                reference.add(part, genome.target(part), touching)
+        reference.settle_introns()
         _require_agreement(reference)
-        between = sum(part.length for part in parts) - sum(
-            gene.region.length for gene in reference.used
-        )
-        census = take_census(reference.used, between)
-        pieces = cut_pieces(parts, reference, shortest_intron + 5)
-        return cls(
-            genome, parts, reference, census, grammar_for(census, code, shortest_intron), pieces
-        )
+        bases = sum(part.length for part in parts)
+        census = count_labels(reference.parses, GeneLayout(reference.grammar), bases)
+        return cls(genome, parts, reference, census)
+
+    def leaving_open(self, genes: Sequence[Transcript], stretches: Sequence[Region]) -> "Corpus":
+        """The same corpus, given that there are probably more genes, within some stretches."""
+        reference = replace(self.reference, uncertain=[*self.reference.uncertain, *stretches])
+        census = count_labels(reference.parses, GeneLayout(reference.grammar), self.bases, genes)
+        return replace(self, reference=reference, census=census, unannotated=len(genes))
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        """With the limits on lengths that these genes suggest."""
+        return with_bounds(GeneLayout(self.reference.grammar), self.census)
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        shortest_intron = max(state.shortest for state in self.grammar.introns)
+        return cut_pieces(self.parts, self.reference, shortest_intron + _CLEARANCE)
 
     def sample(self, most: int) -> list[Piece]:
         """Pieces with genes, from all over the genome."""
-        pieces = [piece for piece in self.pieces if any(piece.genes)]
+        pieces = [piece for piece in self.pieces if piece.has_genes]
         return pieces[:: -(-len(pieces) // most)]
+
+    @property
+    def bases(self) -> int:
+        return sum(part.length for part in self.parts)
 
     @property
     def long_gene(self) -> int:
@@ -72,66 +87,23 @@ class Corpus:
     def provenance(self) -> dict[str, Any]:
         return {
             "sequences": some_of(dict.fromkeys(part.sequence for part in self.parts), 10),
-            "bases": sum(part.length for part in self.parts),
-            "genes_used": len(self.reference.used),
+            "bases": self.bases,
+            "genes_used": len(self.reference.parses),
             "genes_set_aside": dict(self.reference.set_aside),
+            "unannotated_left_open": self.unannotated,
         }
 
 
-def shared_sequences(
-    genome: Genome, regions: Sequence[Region], what: str = "annotation"
-) -> list[Region]:
-    """The genome's sequences that some annotated regions lie on."""
-    mentioned = dict.fromkeys(region.sequence for region in regions)
-    if mentioned.keys().isdisjoint(genome.lengths):
-        raise InputError(
-            f"the {what} and the genome share no sequence name: the {what} has"
-            f" {some_of(mentioned)}; the genome has {some_of(genome.lengths)} (--rename maps names)"
-        )
-    for region in regions:
-        # A gene may run past the end of a circular sequence, but it cannot start there.
-        if region.start >= genome.lengths.get(region.sequence, region.end + 1):
-            raise InputError(
-                f"the {what} is of another assembly: {region} lies beyond the end of"
-                f" {region.sequence}, which has {genome.lengths[region.sequence]:,} bases"
-            )
-    return [Region(name) for name in mentioned if name in genome.lengths]
-
-
-def _annotated_parts(
-    genome: Genome, transcripts: Sequence[Transcript], regions: Sequence[Region] | None
-) -> list[Region]:
-    shared = shared_sequences(genome, [transcript.region for transcript in transcripts])
-    return genome.known_parts(regions or shared)
-
-
 def _require_agreement(reference: Reference) -> None:
-    faults = {
-        why: n
-        for why, n in reference.set_aside.items()
-        if why not in (OUTSIDE, UNSEQUENCED, PSEUDO)
-    }
-    if len(reference.used) < _LEAST_VALID_SHARE * (len(reference.used) + sum(faults.values())):
+    faults = reference.set_aside.copy()
+    for blameless in (OUTSIDE, UNSEQUENCED, PSEUDO):
+        del faults[blameless]
+    valid = len(reference.parses)
+    if valid < _LEAST_VALID_SHARE * (valid + faults.total()):
+        fault, count = faults.most_common(1)[0]
         raise InputError(
-            f"only {len(reference.used):,} annotated genes are valid on this genome, and"
-            f" {max(faults.values()):,} have {max(faults, key=faults.__getitem__)}: the annotation"
-            " is of another assembly, or the genetic code is wrong"
+            f"only {valid:,} annotated genes are valid on this genome, and {count:,} have {fault}:"
+            " the annotation is of another assembly, or the genetic code is wrong"
         )
-    if not reference.used:
+    if not valid:
         raise InputError("no complete annotated gene lies wholly in the regions that have sequence")
-
-
-def grammar_for(census: Census, code: GeneticCode, shortest_intron: int) -> Grammar:
-    """Give explicit scores to the lengths that are common, within what is cheap to visit."""
-
-    def bound(types: slice, share: float, most: int) -> int:
-        lengths = np.concatenate(census.lengths[types])
-        return int(min(np.quantile(lengths, share) + 1, most)) if len(lengths) else 1
-
-    return Grammar(
-        code,
-        shortest_intron,
-        intergenic_bound=bound(slice(rules.INTRON_LENGTH), 0.75, 1500),
-        intron_bound=bound(slice(rules.INTRON_LENGTH, rules.SINGLE), 0.99, 2000),
-        exon_bound=bound(slice(rules.SINGLE, None), 0.98, 4000),
-    )

@@ -1,88 +1,83 @@
-"""A first gene finder for a genome with no annotation."""
+"""The first genes of a genome with no annotation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from phylocrf.data.alphabet import UNKNOWN, kmer_codes
-from phylocrf.data.candidates import ACCEPTOR, DONOR
+from phylocrf.data.alphabet import UNKNOWN
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
-from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import Grammar
+from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
-from phylocrf.genefinder.grammar import signal_transition
-from phylocrf.genefinder.parses import take_census
-from phylocrf.genefinder.sites import open_reading_frames
-from phylocrf.genefinder.training.corpus import Corpus, grammar_for
+from phylocrf.genefinder.open_frames import long_open_frames, placed_in
+from phylocrf.genefinder.parses import Parse
+from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.genefinder.training.counts import count_labels
 from phylocrf.io.genome import Genome
 
-_BY_CHANCE = 1e-4  # how often a frame of random codons may stay open for a seed's length
 _LEAST_SEEDS = 10
 _TILE = 200_000
 _SHORTEST_INTRON = 30
+_IMAGINED_GENES = 2000
 
 
-def find_seeds(genome: Genome, parts: Sequence[Region], code: GeneticCode) -> list[Transcript]:
+def find_seeds(genome: Genome, parts: Sequence[Region], grammar: Grammar) -> list[Transcript]:
     """Long open reading frames whose changes fall mostly on third positions.
 
     If too few show that, as without informants, every long frame will do.
     """
-    long: list[Transcript] = []
+    long = []
     evolving = []
     for tile in (tile for part in parts for tile in part.tiles(_TILE)):
         window = genome.window(tile)
-        known = window.target[window.target < UNKNOWN]
-        stop_share = max(code.is_stop[kmer_codes(known, 3)].sum(), 1) / max(len(known), 2)
-        shortest = 3 * int(np.log(_BY_CHANCE) / np.log1p(-min(stop_share, 0.1)))
         informants = window.bases[1:]
-        changed = ((informants != window.target) & (informants < UNKNOWN)).any(axis=0)
-        for orf in open_reading_frames(window.target, code, shortest):
-            if window.masked[orf.start : orf.end].mean() > 0.5:
-                continue
-            placed = replace(
-                orf.shifted(tile.start), sequence=tile.sequence, gene=f"seed{len(long)}"
-            )
-            by_position = (
-                changed[orf.start : orf.end]
-                .reshape(-1, 3)
-                .sum(axis=0)[:: 1 if orf.strand == "+" else -1]
-            )
-            long.append(placed)
-            # The frame opposite a gene often shares its third positions, but swaps the other two.
-            if (
-                by_position[2] - by_position.mean() > 3 * np.sqrt(by_position.sum() * 2 / 9)
-                and by_position[0] >= by_position[1]
-            ):
-                evolving.append(placed)
+        is_changed = ((informants != window.target) & (informants < UNKNOWN)).any(axis=0)
+        for frame in long_open_frames(window, grammar):
+            long.append(placed_in(tile, frame).named_by_position())
+            if _evolves_like_codons(frame, is_changed):
+                evolving.append(long[-1])
     seeds = evolving if len(evolving) >= max(_LEAST_SEEDS, len(long) // 5) else long
     if len(seeds) < _LEAST_SEEDS:
         raise InputError(
-            f"there are only {len(seeds)} long open reading frames, too few to learn from; give"
-            " more sequence"
+            f"there are only {len(seeds)} long open reading frames, too few to learn from;"
+            " give more sequence"
         )
     return seeds
 
 
+def _evolves_like_codons(frame: Transcript, is_changed: np.ndarray) -> bool:
+    changes = is_changed[frame.start : frame.end].reshape(-1, 3).sum(axis=0)
+    first, second, third = changes if frame.strand == "+" else changes[::-1]
+    standard_deviation = np.sqrt(changes.sum() * 2 / 9)
+    # The frame opposite a gene often shares its third positions, but swaps the other two.
+    return bool(third - changes.mean() > 3 * standard_deviation and first >= second)
+
+
 def with_vague_introns(corpus: Corpus) -> Corpus:
-    """Seeds have no introns, so give the counts those of imagined genes with introns of any
-    length."""
-    random, genes, at = np.random.default_rng(0), [], 0
-    for _ in range(2000):
+    """Seeds have no introns, so count in imagined genes, whose introns have any length."""
+    shortest = {state.role: _SHORTEST_INTRON for state in corpus.grammar.introns}
+    grammar = corpus.reference.grammar.with_lengths(shortest=shortest)
+    layout = GeneLayout(grammar)
+    genes = _imagine_genes()
+    census = count_labels([Parse.usual(gene, grammar) for gene in genes], layout, genes[-1].end)
+    for kind in grammar.splice_pairs[0]:
+        # With no sites to count, nothing else credits a splice site for its fixed bases.
+        census.uses[layout.signal_transitions(kind)] *= 4 ** len(grammar.signals[kind].motifs[0])
+    return replace(corpus, reference=replace(corpus.reference, grammar=grammar), census=census)
+
+
+def _imagine_genes() -> list[Transcript]:
+    random = np.random.default_rng(0)
+    genes = []
+    position = 0
+    for _ in range(_IMAGINED_GENES):
         count = random.geometric(1 / 3)
         exons = 3 + random.lognormal(np.log(250), 1, count).astype(int)
         introns = _SHORTEST_INTRON + random.lognormal(np.log(60), 1, count).astype(int)
-        starts = at + np.cumsum(exons + introns) - exons
-        genes.append(
-            Transcript(
-                "", random.choice(["+", "-"]), tuple(zip(starts, starts + exons, strict=True))
-            )
-        )
-        at = genes[-1].end + random.geometric(1 / 1500)
-    census = take_census(genes, at - sum(gene.region.length for gene in genes))
-    for kind in (DONOR, ACCEPTOR):
-        # With no sites to count, nothing else credits a splice site for its two fixed bases.
-        census.uses[signal_transition(kind, 0) :][:3] *= 16
-    return replace(
-        corpus, census=census, grammar=grammar_for(census, corpus.grammar.code, _SHORTEST_INTRON)
-    )
+        ends = position + np.cumsum(exons + introns)
+        spans = tuple(zip((ends - exons).tolist(), ends.tolist(), strict=True))
+        genes.append(Transcript("", str(random.choice(["+", "-"])), spans))
+        position = genes[-1].end + random.geometric(1 / 1500)
+    return genes

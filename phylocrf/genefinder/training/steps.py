@@ -1,31 +1,39 @@
 """The steps that turn a corpus into a gene finder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from phylocrf.crf.semimarkov import Inference, SemiMarkov
+from phylocrf.data.alphabet import UNKNOWN
+from phylocrf.data.grammar import Grammar
+from phylocrf.data.layout import DONT_CARE
 from phylocrf.data.tree import Tree
+from phylocrf.data.window import Window
+from phylocrf.features.base import Setting
 from phylocrf.genefinder.gene_crf import GeneCRF
-from phylocrf.genefinder.grammar import Grammar
+from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.pieces import Piece
-from phylocrf.genefinder.screen import Screen
+from phylocrf.genefinder.site_filter.filter import SiteFilter
+from phylocrf.genefinder.training.calibration import calibrate
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.genefinder.training.portrait import draw_gene_portrait
-from phylocrf.genefinder.training.screen import train_screen
-from phylocrf.io.genome import Genome
-from phylocrf.learning.examples import Example, Shelf
+from phylocrf.genefinder.training.examples import make_example
+from phylocrf.genefinder.training.site_filter import train_site_filter
+from phylocrf.learning.examples import ExampleCache
 from phylocrf.learning.fitting import Run, count_weights, fit_weights
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.learning.scorer import Nested, Scorer
 from phylocrf.learning.settings import make_setting, with_sources
+from phylocrf.learning.simulation_parameters import (
+    SIGNAL_OFFSETS,
+    SimulationParameters,
+    estimate_simulation_parameters,
+)
 
-_CALIBRATION_PIECES = 150
-_GENES_WORTH_A_MODEL = 1000  # when adapting, the old screen counts as much as this many genes
+_GENES_WORTH_A_MODEL = 1000  # when adapting, the old model counts as much as this many genes
+_SIMULATION_PIECES = 60
 
 
 def fit_gene_model(
@@ -33,109 +41,114 @@ def fit_gene_model(
     tree: Tree,
     recipe: Recipe,
     run: Run,
+    *,
     base: Model | None = None,
-    screen: Screen | None = None,
+    site_filter: SiteFilter | None = None,
 ) -> Model:
-    """With `base`, its weights are the start and the centre of the prior."""
-    recipe, grammar = with_sources(recipe, corpus.genome), corpus.grammar
-    if base:
-        shortest = min(grammar.shortest_intron, base.crf.grammar.shortest_intron)
-        grammar = replace(base.crf.grammar, code=grammar.code, shortest_intron=shortest)
-    if not recipe.scores_segments:
-        grammar = Grammar(grammar.code, grammar.shortest_intron)
-    setting = make_setting(
-        grammar.layout,
-        tree,
-        corpus.genome,
-        corpus.parts,
-        recipe.clades,
-        base.setting if base else None,
-    )
-    genome = corpus.genome.with_species(setting.species)
-    crf = GeneCRF(grammar, Scorer(setting, recipe.build(setting)), {})
+    """With `base`, its weights are the start and the centre of the prior.
 
-    known = _inherit(base, crf.scorer, recipe) if base else {}
-    fresh = [name for name in crf.scorer.features if name not in known]
+    `site_filter` saves training one, where that has been done on the same corpus.
+    """
+    recipe = with_sources(recipe, corpus.genome)
+    layout = junctions_of(_choose_grammar(corpus, recipe, base)).layout
+    like = base.setting if base else None
+    setting = make_setting(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
+    scorer = Scorer(setting, recipe.build(setting))
+    inherited = _inherit(base, scorer, recipe) if base else {}
+    fresh = [name for name in scorer.features if name not in inherited]
+
     # If only evidence is new, the rest of the model is left exactly as it was.
     adds_evidence = (
-        base and fresh and all(crf.scorer.features[n].source in genome.evidence for n in fresh)
+        base is not None
+        and (base.target, base.recipe.site_filter) == (setting.target, recipe.site_filter)
+        and bool(fresh)
+        and all(scorer.features[name].source in corpus.genome.evidence for name in fresh)
     )
-    if base and adds_evidence and setting.target == base.target:
-        screen, trained = base.screen, replace(recipe, trained=tuple(f"{name}.*" for name in fresh))
+    trained = recipe
+    if base and adds_evidence:
+        site_filter = base.crf.site_filter
+        trained = replace(recipe, trained=tuple(f"{name}.*" for name in fresh))
+    elif recipe.site_filter:
+        is_counted = recipe.training.objective == GENERATIVE
+        site_filter = site_filter or train_site_filter(corpus, run, counted_only=is_counted)
+        site_filter = _blend(site_filter, base, corpus)
+    crf = GeneCRF(scorer, weights={}, site_filter=site_filter if recipe.site_filter else None)
+
+    make = partial(make_example, crf, corpus.genome.with_species(setting.species))
+    examples = ExampleCache(make, corpus.pieces).filled(run.workers)
+    start = count_weights(scorer, examples, corpus.census, inherited)
+    crf = replace(crf, weights=fit_weights(scorer, trained, examples, start, run))
+    if base and adds_evidence:
+        inverse_temperature = base.crf.inverse_temperature
     else:
-        trained = recipe
-        screen = screen or train_screen(
-            corpus, run, counted_only=recipe.training.objective == GENERATIVE
-        )
-        if base:
-            screen = screen.blend(
-                base.screen, 1 / (1 + len(corpus.reference.used) / _GENES_WORTH_A_MODEL)
-            )
-
-    examples = Shelf(partial(_example, crf, screen, genome), corpus.pieces)
-    examples.stock(run.workers)
-    start = count_weights(crf.scorer, examples, corpus.census, known)
-    crf = replace(crf, weights=fit_weights(crf.scorer, trained, examples, start, run))
-    crf = replace(crf, sharpness=_calibrate(crf, examples))
-    portrait = draw_gene_portrait(corpus, setting)
+        inverse_temperature = calibrate(crf, examples)
     return Model(
-        recipe,
-        crf,
-        screen,
-        portrait,
-        max(corpus.long_gene, base.long_gene if base else 0),
-        corpus.provenance,
+        recipe=recipe,
+        crf=replace(crf, inverse_temperature=inverse_temperature),
+        simulation=_simulation_parameters(corpus, setting),
+        provenance=corpus.provenance,
+        long_gene=max(corpus.long_gene, base.long_gene if base else 0),
     )
 
 
-def _example(crf: GeneCRF, screen: Screen, genome: Genome, piece: Piece) -> Example:
-    window = genome.joined_window(piece.regions)
-    return crf.example(screen.views(window, crf.scorer.setting.groups, piece), piece)
+def _choose_grammar(corpus: Corpus, recipe: Recipe, base: Model | None) -> Grammar:
+    grammar = corpus.grammar
+    if base:
+        # The inherited tables of lengths must keep their shapes.
+        old = {state.role: state for state in base.crf.grammar.states}
+        shared = [state for state in grammar.states if state.role in old]
+        grammar = grammar.with_lengths(
+            shortest={
+                state.role: min(state.shortest, old[state.role].shortest) for state in shared
+            },
+            bounds={state.role: old[state.role].bound for state in shared},
+        )
+    return grammar if recipe.scores_segments else grammar.without_lengths()
+
+
+def _has_same_sites(first: Grammar, second: Grammar) -> bool:
+    return [kind.name for kind in first.kinds] == [kind.name for kind in second.kinds]
+
+
+def _blend(site_filter: SiteFilter, base: Model | None, corpus: Corpus) -> SiteFilter:
+    if not (base and base.crf.site_filter and _has_same_sites(base.crf.grammar, corpus.grammar)):
+        return site_filter
+    share = 1 / (1 + len(corpus.reference.parses) / _GENES_WORTH_A_MODEL)
+    return site_filter.blend(base.crf.site_filter, share)
 
 
 def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
     """The weights of those features that mean the same in the new model."""
-    old, new = base.setting, scorer.setting
-    same_tree = old.tree.names == new.tree.names and old.target == new.target
-    return {
-        name: base.crf.weights[name]
-        for name, feature in scorer.features.items()
-        if name in base.crf.weights
-        and recipe.features[name] == base.recipe.features[name]
-        and (same_tree or not feature.fits_one_tree)
-        and all(
-            base.crf.weights[name][key].shape == p.start.shape
-            for key, p in scorer.parameters[name].items()
-        )
-    }
+    setting = scorer.setting
+    same_tree = base.tree.names == setting.tree.names and base.target == setting.target
+    inherited = {}
+    for name, feature in scorer.features.items():
+        weights = base.crf.weights.get(name)
+        if weights is None or recipe.features[name] != base.recipe.features[name]:
+            continue
+        shapes = {key: parameter.start.shape for key, parameter in scorer.parameters[name].items()}
+        has_shapes = shapes == {key: array.shape for key, array in weights.items()}
+        if has_shapes and (same_tree or not feature.fits_one_tree):
+            inherited[name] = weights
+    return inherited
 
 
-def _calibrate(crf: GeneCRF, examples: Sequence[Example]) -> float:
-    """The sharpness at which the best parse's exons are right as often as their posteriors say."""
-    checks: list[tuple[Inference, np.ndarray]] = []
-    right = 0
-    for number in range(0, len(examples), -(-len(examples) // _CALIBRATION_PIECES)):
-        prepared, target = examples[number]
-        assert isinstance(target.free, SemiMarkov)
-        inference = target.free.infer(crf.scorer.potentials(crf.tables, prepared))
-        lattice, path = target.free.lattice, inference.best_junctions
-        verdicts = np.append(target.boundaries, 0)[lattice.site[path]]
-        exons = np.flatnonzero(crf.grammar.tables.closes_exon[lattice.kind[path]])
-        exons = exons[(verdicts[exons] != 0) & (verdicts[exons - 1] != 0)]
-        right += np.sum((verdicts[exons] > 0) & (verdicts[exons - 1] > 0))
-        checks.append((replace(inference, potentials=None), path[[exons - 1, exons]]))  # type: ignore[arg-type]
+def _simulation_parameters(corpus: Corpus, setting: Setting) -> SimulationParameters:
+    """Only the plus strand's genes are read."""
+    layout = setting.gene_layout
+    genome = corpus.genome.with_species(setting.species)
+    offsets = np.arange(len(SIGNAL_OFFSETS))
+    counts = np.full((len(layout.grammar.signals), len(offsets), UNKNOWN + 1), 0.2)
 
-    def expected(sharpness: float) -> float:
-        sharpened = ((inference.sharpened(sharpness), pairs) for inference, pairs in checks)
-        return sum(own.shares(*pairs) @ own.usage.junction[pairs[1]] for own, pairs in sharpened)
+    def labelled() -> Iterator[tuple[Window, np.ndarray]]:
+        for piece in corpus.sample(_SIMULATION_PIECES):
+            window = genome.joined_window(piece.regions)
+            position, kind, _ = piece.sites()[0].T
+            bases = np.minimum(window.target[position[:, None] + SIGNAL_OFFSETS], UNKNOWN)
+            np.add.at(counts, (kind[:, None], offsets, bases), 1)
+            classes = piece.classes(window.target, layout)
+            yield window, np.where(classes > layout.per_strand, DONT_CARE, classes)
 
-    # The model has seen these genes. The fewer they are, the more it flatters them.
-    judged = sum(pairs.shape[1] for _, pairs in checks) * max(
-        len(examples) / _CALIBRATION_PIECES, 1
-    )
-    goal = right * (1 - min(2.5 / np.sqrt(judged + 1), 0.2))
-    low, high = 0.1, 1.5
-    for _ in range(7):
-        middle = np.sqrt(low * high)
-        low, high = (middle, high) if expected(middle) < goal else (low, middle)
-    return float(np.sqrt(low * high))
+    parameters = estimate_simulation_parameters(setting, labelled(), corpus.census)
+    known = counts[..., :UNKNOWN]
+    return parameters._replace(signals=known / known.sum(axis=2, keepdims=True))

@@ -21,7 +21,7 @@ from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.io.maf.reader import Maf
-from phylocrf.segmenter.labels import LabelModel
+from phylocrf.segmenter.model import LabelModel
 
 _TILE = 10_000
 _SAMPLED_CELLS = 20_000_000

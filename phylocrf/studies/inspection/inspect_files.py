@@ -15,7 +15,7 @@ from phylocrf.studies.inspection import descriptions
 from phylocrf.studies.inspection.comparison import compare
 from phylocrf.studies.inspection.descriptions import Description
 from phylocrf.studies.inspection.file_kinds import FileKind, file_kind
-from phylocrf.verbs.predict import load_model
+from phylocrf.verbs.load_model import load_model
 
 
 @dataclass

@@ -1,0 +1,129 @@
+"""Noticing that a model is of another species than the genome, and would miss or invent genes.
+
+The witnesses are open reading frames that are too long for chance, unmasked, and unlike each
+other. Repeats are then no witnesses, and neither is a sequence that is too small to tell.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phylocrf.data.alphabet import kmer_codes, reverse_complement
+from phylocrf.data.errors import InputError
+from phylocrf.data.gene import Transcript
+from phylocrf.data.intervals import Intervals
+from phylocrf.data.region import Region, merge_regions
+from phylocrf.data.tiling import spread_sample
+from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.open_frames import long_open_frames, placed_in
+from phylocrf.genefinder.prediction.windows import find_genes
+from phylocrf.io.genome import Genome
+from phylocrf.parallel import Workers
+
+_TILE = 20_000
+_SAMPLES = (1_000_000, 8_000_000)  # bases; the second is for genomes with few long exons
+_LEAST_WITNESSES = 30
+_SHARED_KMER = 15
+_MOST_SHARED = 0.05  # of a witness's k-mers may occur twice
+_FLANK = 5000  # on each side of a witness, for the signature
+_FOREIGN_SIGNATURE = 0.06
+_MOST_MISSED = 0.2  # of all bases may lie in witnesses that the model leaves out
+
+
+def require_fit(model: Model, genome: Genome, parts: Sequence[Region]) -> None:
+    """An alignment of the model's own species needs no further proof."""
+    if len(genome.species) == 1 and (reason := find_misfit(model, genome, parts)):
+        raise InputError(
+            f"the model ({model}) does not fit this genome: {reason}."
+            " `phylocrf annotate` needs no model,"
+            " and `phylocrf train --from MODEL` adapts one to a few known genes;"
+            " --force predicts anyway"
+        )
+
+
+def find_misfit(model: Model, genome: Genome, parts: Sequence[Region]) -> str:
+    """Why the model does not fit, or nothing."""
+    for bases in _SAMPLES:
+        tiles = spread_sample(parts, _TILE, bases)
+        witnesses = _find_witnesses(model, genome, tiles)
+        if len(witnesses) >= _LEAST_WITNESSES:
+            break
+    else:
+        return ""
+    # Most of the genes must be foreign: a genome's own composition varies from place to place.
+    if np.quantile(signature_distances(model, genome, witnesses), 0.2) > _FOREIGN_SIGNATURE:
+        return "its genes and their surroundings have another composition than the training data"
+    most_missed = _MOST_MISSED * sum(tile.length for tile in tiles)
+    if sum(frame.coding_length for frame in witnesses) > most_missed:
+        missed = _missed(model, genome, tiles, witnesses)
+        if sum(frame.coding_length for frame in missed) > most_missed:
+            return f"it misses {len(missed)} of {len(witnesses)} long open reading frames"
+    return ""
+
+
+def signature_distances(model: Model, genome: Genome, frames: Sequence[Transcript]) -> np.ndarray:
+    """How far the sequence round each frame is from the nearest mixture of the model's classes.
+
+    A signature says how much commoner each pair of neighbouring bases is than chance would make
+    it. Unlike GC content, that is much the same throughout a genome.
+    """
+    markov = model.simulation.markov
+    codon = model.crf.layout.content_class(model.crf.grammar.exon)
+    coding_share = np.linspace(0, 1, 5)[:, None, None]
+    mixtures = coding_share * _stationary_pairs(markov[codon : codon + 3])
+    mixtures += (1 - coding_share) * _stationary_pairs(markov[:1])
+    expected = _signature(mixtures)
+
+    distances = []
+    for frame in frames:
+        around = frame.region.widened(_FLANK).clip(0, genome.lengths[frame.sequence])
+        counts = np.bincount(kmer_codes(genome.target(around), 2), minlength=17)[:16]
+        observed = _signature(counts.reshape(4, 4) + 1.0)
+        distances.append(np.abs(observed - expected).mean(axis=(1, 2)).min())
+    return np.array(distances)
+
+
+def _stationary_pairs(markov: np.ndarray) -> np.ndarray:
+    """(4, 4) the frequency of each pair of bases, from Markov chains that are read in turn."""
+    contexts = np.full(markov.shape[1] // 4, 4 / markov.shape[1])
+    pairs = np.zeros((4, 4))
+    steps = 30 * len(markov)
+    for step in range(steps):
+        kmers = contexts[:, None] * markov[step % len(markov)].reshape(-1, 4)
+        contexts = kmers.reshape(4, -1).sum(axis=0)
+        if step >= steps - len(markov):
+            pairs += kmers.reshape(-1, 4, 4).sum(axis=0)
+    return pairs / len(markov)
+
+
+def _signature(pairs: np.ndarray) -> np.ndarray:
+    both_strands = pairs + np.flip(pairs, axis=(-2, -1)).swapaxes(-2, -1)
+    shares = both_strands / both_strands.sum(axis=(-2, -1), keepdims=True)
+    return shares / (shares.sum(axis=-1, keepdims=True) * shares.sum(axis=-2, keepdims=True))
+
+
+def _find_witnesses(model: Model, genome: Genome, tiles: Sequence[Region]) -> list[Transcript]:
+    frames = []
+    kmers = []
+    for tile in tiles:
+        window = genome.window(tile)
+        for frame in long_open_frames(window, model.crf.grammar):
+            coding = frame.spliced(window.target)
+            forward = kmer_codes(coding, _SHARED_KMER)[: 1 - _SHARED_KMER]
+            backward = kmer_codes(reverse_complement(coding), _SHARED_KMER)[: 1 - _SHARED_KMER]
+            frames.append(placed_in(tile, frame))
+            kmers.append(np.minimum(forward, backward[::-1]))
+    if not frames:
+        return []
+    _, which, copies = np.unique(np.concatenate(kmers), return_inverse=True, return_counts=True)
+    is_shared = np.split(copies[which] > 1, np.cumsum([len(each) for each in kmers])[:-1])
+    pairs = zip(frames, is_shared, strict=True)
+    return [frame for frame, shared in pairs if shared.mean() <= _MOST_SHARED]
+
+
+def _missed(
+    model: Model, genome: Genome, tiles: Sequence[Region], frames: Sequence[Transcript]
+) -> list[Transcript]:
+    genes = find_genes(model, genome, merge_regions(tiles), Workers(1))
+    exons = Intervals((Region(g.sequence, *exon), exon) for g in genes for exon in g.exons)
+    return [frame for frame in frames if not exons.overlapping(frame.region)]

@@ -1,0 +1,1 @@
+"""Discarding hopeless candidate sites before the costly features see them."""

@@ -1,0 +1,119 @@
+"""Cutting an annotated genome into labelled pieces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from phylocrf.data.alphabet import UNKNOWN
+from phylocrf.data.intervals import Intervals
+from phylocrf.data.layout import DONT_CARE, GeneLayout
+from phylocrf.data.region import Region, batch_regions
+from phylocrf.data.window import spaced_offsets
+from phylocrf.genefinder.parses import Parse, paint_genes
+from phylocrf.genefinder.training.reference import Reference
+from phylocrf.learning.examples import EXAMPLE_LENGTH
+
+
+class Stretch(NamedTuple):
+    """A region with the reference's genes and uncertain places, which may reach beyond it."""
+
+    region: Region
+    parses: Sequence[Parse] = ()
+    uncertain: Sequence[Region] = ()
+
+    def paint(self, classes: np.ndarray, bases: np.ndarray, layout: GeneLayout) -> None:
+        """Both arrays begin where the region does."""
+        origin = self.region.start
+
+        def leave_open(region: Region) -> None:
+            classes[max(region.start - origin, 0) : region.end - origin] = DONT_CARE
+
+        for region in self.uncertain:
+            leave_open(region)
+        paint_genes(classes, [parse.shifted(-origin) for parse in self.parses], layout)
+        # An intron that is cut inside an assembly gap has no legal end.
+        for edge in (self.region.start, self.region.end - 1):
+            for gene, _ in self.parses:
+                if bases[edge - origin] >= UNKNOWN and gene.start < edge < gene.end:
+                    leave_open(gene.region)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some stretches that are joined into one window."""
+
+    stretches: Sequence[Stretch]
+
+    @property
+    def regions(self) -> list[Region]:
+        return [stretch.region for stretch in self.stretches]
+
+    @property
+    def has_genes(self) -> bool:
+        return any(stretch.parses for stretch in self.stretches)
+
+    @property
+    def offsets(self) -> list[int]:
+        """Where each stretch starts in the window, and the window's length."""
+        return spaced_offsets([region.length for region in self.regions]).tolist()
+
+    def classes(self, bases: np.ndarray, layout: GeneLayout) -> np.ndarray:
+        """The reference's class of content at each position of the window."""
+        classes = np.zeros(len(bases), np.int8)
+        for offset, stretch in zip(self.offsets, self.stretches, strict=False):
+            span = slice(offset, offset + stretch.region.length)
+            stretch.paint(classes[span], bases[span], layout)
+        return classes
+
+    def sites(self) -> list[np.ndarray]:
+        """For each strand, (sites, 3) the position, kind and phase of the reference's sites."""
+        *offsets, length = self.offsets
+        found: dict[str, list] = {"+": [], "-": []}
+        for offset, (region, parses, _) in zip(offsets, self.stretches, strict=True):
+            first = {"+": offset, "-": length - offset - region.length}
+            for parse in parses:
+                strand = parse.gene.strand
+                sites = parse.shifted(offset - region.start).sites(length)
+                found[strand] += [
+                    s for s in sites if 0 <= s.position - first[strand] <= region.length
+                ]
+        return [np.array(sites, int).reshape(-1, 3) for sites in found.values()]
+
+
+def cut_pieces(parts: Sequence[Region], reference: Reference, clearance: int) -> list[Piece]:
+    """Cuts fall inside genes too, which teaches the model partial genes.
+
+    They keep `clearance` bases from any exon's end, so that every stub has a legal parse.
+    """
+    parses = Intervals((parse.gene.region, parse) for parse in reference.parses)
+    uncertain = Intervals((region, region) for region in reference.uncertain)
+    tiles = [
+        part.clip(start, end)
+        for part in parts
+        for start, end in pairwise(_cuts(part, parses, clearance))
+    ]
+    return [
+        Piece(
+            [Stretch(tile, parses.overlapping(tile), uncertain.overlapping(tile)) for tile in batch]
+        )
+        for batch in batch_regions(tiles, EXAMPLE_LENGTH)
+    ]
+
+
+def _cuts(part: Region, parses: Intervals[Parse], clearance: int) -> list[int]:
+    def exon_ends_near(cut: int) -> list[int]:
+        nearby = parses.overlapping(part.clip(cut - clearance, cut + clearance))
+        ends = (end for gene, _ in nearby for exon in gene.exons for end in exon)
+        return [end for end in ends if abs(end - cut) < clearance]
+
+    cuts = [part.start]
+    for tile in part.tiles(EXAMPLE_LENGTH)[1:]:
+        cut = max(tile.start, cuts[-1] + 1)
+        while ends := exon_ends_near(cut):
+            cut = max(ends) + clearance
+        if cut < part.end:
+            cuts.append(cut)
+    return [*cuts, part.end]

@@ -1,0 +1,35 @@
+"""Bringing the contents of an older model file up to date, one format version at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.grammar import Grammar
+from phylocrf.features.base import Arrays
+
+
+def _from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
+    """Version 1 had one fixed grammar, of which it stored only the limits on lengths."""
+    for name in list(arrays):
+        folder, _, rest = name.partition("/")
+        folder = {"portrait": "simulation", "screen": "site_filter"}.get(folder, folder)
+        arrays[f"{folder}/{rest}"] = arrays.pop(name)
+    header["inverse_temperature"] = header.get("sharpness", 1.0)
+    if header["task"] != "genes":
+        return
+
+    limits = header["grammar"]
+    grammar = Grammar.standard(GeneticCode(**limits["code"])).with_lengths(
+        shortest={"intron": limits["shortest_intron"]},
+        bounds={state: limits[f"{state}_bound"] for state in ("intergenic", "intron", "exon")},
+    )
+    header["grammar"] = grammar.to_dict()
+    header["site_filter_margin"] = header["screen_margin"]
+    intron = arrays.pop("site_filter/intron")
+    arrays["site_filter/duration"] = np.array(
+        [np.zeros_like(intron), intron, np.zeros_like(intron)]
+    )
+
+
+MIGRATIONS = (_from_version_1,)
