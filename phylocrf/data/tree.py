@@ -37,6 +37,7 @@ class Tree:
             raise InputError("a tree needs at least one node")
         parent = _node_array("parent", self.parent, "iu", len(names)).astype(np.int64)
         lengths = _node_array("lengths", self.lengths, "iuf", len(names)).astype(float)
+        parent.flags.writeable = False  # Kernels follow it unchecked.
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "parent", parent)
         object.__setattr__(self, "lengths", lengths)

@@ -12,7 +12,7 @@ from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.phylo import substitution
-from phylocrf.phylo.arrays import number_array
+from phylocrf.phylo.arrays import number_array, shaped_array
 from phylocrf.phylo.pruning import MOST_STATES, Pruner
 from phylocrf.phylo.substitution import RateMatrix
 
@@ -153,6 +153,8 @@ class TreePotentials:
         """
         weights = self._checked(weights)
         gradient = self._checked_edges("gradient", gradient, self.labels)
+        for array in gradient:
+            number_array("gradient", array, array.shape)
         by_weights = {name: np.zeros(shape) for name, shape in self._shapes.items()}
         if self.edges != "stochastic":
             gradient = self._contract_reweighting(weights, gradient, by_weights)
@@ -255,10 +257,11 @@ class TreePotentials:
         }
 
     def _checked_edges(self, name: str, edges: Any, labels: int | str = "labels") -> Edges:
+        """The values are left for the pruner to check."""
         checks.instance(name, edges, Edges)
-        root = number_array(f"{name}.root", edges.root, (labels, self.categories, self.states))
+        root = shaped_array(f"{name}.root", edges.root, (labels, self.categories, self.states))
         shape = len(root), self.categories, len(self.tree), self.states, self.states
-        return Edges(number_array(f"{name}.edge", edges.edge, shape), root)
+        return Edges(shaped_array(f"{name}.edge", edges.edge, shape), root)
 
     @staticmethod
     def _checked_label(label: Any, labels: int) -> int:

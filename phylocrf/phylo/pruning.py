@@ -1,5 +1,6 @@
 """Felsenstein pruning for any number of states, under any edge potentials, and its gradient."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.phylo import pruning_kernels
-from phylocrf.phylo.arrays import number_array, state_codes
+from phylocrf.phylo.arrays import Extremes, check_range, number_array, shaped_array, state_codes
 from phylocrf.phylo.pruning_kernels import (
     Characters,
     Derivatives,
@@ -166,9 +167,10 @@ class Pruner:
         models, states = root.shape
         checks.whole_number("the number of states", states, 1, MOST_STATES)
         shape = models, len(self.tree), states, states
-        edge = number_array("edge", edge, shape, 0, LARGEST_POTENTIAL)
+        edge = shaped_array("edge", edge, shape)
+        extremes = check_range("edge", edge, 0, LARGEST_POTENTIAL)
         columns = state_codes("columns", columns, len(self.species))
-        interval = _edges_between_rescalings(edge[:, :-1])
+        interval = _edges_between_rescalings(extremes, states)
         if interval not in self._traversals:
             self._traversals[interval] = _lay_out(self.tree, self.species, interval)
         return _Problem(edge, root, columns, self._traversals[interval])
@@ -215,10 +217,11 @@ def _logs(partitions: Partitions) -> np.ndarray:
     return logs
 
 
-def _edges_between_rescalings(edge: np.ndarray) -> int:
+def _edges_between_rescalings(potentials: Extremes, states: int) -> int:
     """The farther the potentials are from 1, the sooner their products overflow or vanish."""
-    smallest = edge.min(initial=0.1) or edge.min(where=edge > 0, initial=0.1)
-    decades = max(-np.log10(smallest), np.log10(edge.max(initial=1) * edge.shape[-1]))
+    smallest_message = min(potentials.least_positive, 0.1)
+    largest_message = max(potentials.highest, 1) * states
+    decades = max(-math.log10(smallest_message), math.log10(largest_message))
     return int(min(max(_DECADES_BETWEEN_RESCALINGS // decades, 1), _MOST_EDGES_BETWEEN_RESCALINGS))
 
 

@@ -67,10 +67,12 @@ class Workspace(NamedTuple):
     @classmethod
     def allocate(cls, traversal: Traversal, states: int) -> "Workspace":
         block_size = states * BLOCK
+        slots = int(traversal.slot[-1]) + 1  # The root's is the last.
+        blocks = _aligned((slots + 2) * block_size).reshape(-1, block_size)
         return cls(
-            partial=_aligned((traversal.slot.max() + 1) * block_size).reshape(-1, block_size),
-            ratio=_aligned(block_size),
-            message=_aligned(BLOCK),
+            partial=blocks[:slots],
+            ratio=blocks[slots],
+            message=blocks[slots + 1, :BLOCK],
             has_data=np.empty((len(traversal.parent), BLOCK), bool),
         )
 
