@@ -18,7 +18,6 @@ from phylocrf.cli import options
 @click.option("--add-one", is_flag=True, help="Use each informant and source by itself.")
 @click.option(
     "--subset",
-    "subsets",
     type=options.Pair(),
     multiple=True,
     callback=options.as_mapping,
@@ -27,7 +26,6 @@ from phylocrf.cli import options
 )
 @click.option(
     "--recipe",
-    "recipes",
     multiple=True,
     default=["default"],
     metavar="NAME|TOML",
@@ -41,7 +39,7 @@ from phylocrf.cli import options
 @options.running
 def experiment(
     output: str,
-    subsets: dict[str, str],
+    subset: dict[str, str],
     learning_curve: str | None,
     **arguments: Any,
 ) -> None:
@@ -54,8 +52,8 @@ def experiment(
     sizes = learning_curve.split(",") if learning_curve else []
     findings = phylocrf.experiment(
         output,
-        subsets={name: members.split(",") for name, members in subsets.items()},
-        sizes=[click.IntRange(1)(size) or 1 for size in sizes],
+        subset={name: members.split(",") for name, members in subset.items()},
+        learning_curve=[click.IntRange(1)(size) or 1 for size in sizes],
         **arguments,
     )
     click.echo(findings)

@@ -9,7 +9,7 @@ class PhyloCRFError(Exception):
     """A failure whose message tells the user what to do. The other errors derive from it."""
 
 
-class InputError(PhyloCRFError):
+class InputError(PhyloCRFError, ValueError):
     """A file or an argument that cannot be used.
 
     :param problem: What is wrong and, if possible, what to do about it.
@@ -29,7 +29,7 @@ class InputError(PhyloCRFError):
         super().__init__(message)
 
 
-class TrainingError(PhyloCRFError):
+class TrainingError(PhyloCRFError, RuntimeError):
     """Training could not produce a usable model."""
 
 

@@ -11,8 +11,6 @@ from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.learning.recipe import Recipe
 
-DESIGNS = ("leave-one-out", "add-one")
-
 
 @dataclass(frozen=True, repr=False)
 class Variant:
@@ -44,38 +42,43 @@ class Fold(NamedTuple):
     test: list[Region]
 
 
-def plan_variants(
-    inputs: Sequence[str],
-    recipes: Mapping[str, Recipe],
-    designs: Sequence[str],
-    subsets: Mapping[str, Sequence[str]],
-    sizes: Sequence[int],
-) -> list[Variant]:
-    """The first recipe with all inputs comes first. Everything but the other recipes varies it."""
-    if unknown := set(designs) - set(DESIGNS):
-        raise InputError(f"there is no design {min(unknown)}; the designs are {', '.join(DESIGNS)}")
-    (first_name, first_recipe), *other_recipes = recipes.items()
-    full = Variant(first_name if other_recipes else "all", first_recipe, tuple(inputs))
-    varied = replace(full, baseline=full.name)
+@dataclass(frozen=True)
+class Design:
+    """What is to be compared."""
 
-    variants = [full, *(replace(varied, name=name, recipe=r) for name, r in other_recipes)]
-    if designs:
-        variants.append(replace(varied, name="none", inputs=()))
-    if "leave-one-out" in designs:
-        for name in inputs:
+    recipes: Mapping[str, Recipe]
+    subsets: Mapping[str, Sequence[str]]
+    sizes: Sequence[int]  # of the learning curve
+    leave_one_out: bool
+    add_one: bool
+
+    def variants(self, inputs: Sequence[str]) -> list[Variant]:
+        """The first has the first recipe and all the inputs. The others vary it in one way."""
+        (first_name, first_recipe), *other_recipes = self.recipes.items()
+        full = Variant(first_name if other_recipes else "all", first_recipe, tuple(inputs))
+        varied = replace(full, baseline=full.name)
+        has_comparison = bool(other_recipes or self.subsets or self.sizes or self.add_one)
+        leave_one_out = self.leave_one_out or not has_comparison
+
+        variants = [full]
+        for name, recipe in other_recipes:
+            variants.append(replace(varied, name=name, recipe=recipe))
+        if leave_one_out or self.add_one:
+            variants.append(replace(varied, name="none", inputs=()))
+        for name in inputs if leave_one_out else ():
             rest = tuple(other for other in inputs if other != name)
-            variants.append(
-                replace(varied, name=f"without {name}", inputs=rest, about=name, sign=-1)
-            )
-    if "add-one" in designs:
-        alone = replace(full, baseline="none")
-        variants += [replace(alone, name=f"only {n}", inputs=(n,), about=n) for n in inputs]
-    for name, members in subsets.items():
-        variants.append(replace(varied, name=name, inputs=_subset(inputs, members)))
-    variants += [replace(varied, name=f"{size} genes", genes=size) for size in sorted(set(sizes))]
-    if len({variant.name for variant in variants}) < len(variants):
-        raise InputError("two variants have the same name; rename a subset")
-    return variants
+            without = replace(varied, name=f"without {name}", inputs=rest)
+            variants.append(replace(without, about=name, sign=-1))
+        for name in inputs if self.add_one else ():
+            alone = replace(full, name=f"only {name}", inputs=(name,))
+            variants.append(replace(alone, baseline="none", about=name))
+        for name, members in self.subsets.items():
+            variants.append(replace(varied, name=name, inputs=_subset(inputs, members)))
+        for size in sorted(set(self.sizes)):
+            variants.append(replace(varied, name=f"{size} genes", genes=size))
+        if len({variant.name for variant in variants}) < len(variants):
+            raise InputError("two variants have the same name; rename a subset")
+        return variants
 
 
 def _subset(inputs: Sequence[str], members: Sequence[str]) -> tuple[str, ...]:

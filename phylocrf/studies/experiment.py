@@ -1,8 +1,10 @@
 """Which informants, evidence and recipes help, and by how much."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -22,7 +24,7 @@ from phylocrf.sources.alignments import Paths
 from phylocrf.sources.inputs import Inputs, Sources
 from phylocrf.sources.lineage import open_lineage
 from phylocrf.sources.sequences import shared_sequences
-from phylocrf.studies.design import Fold, plan_variants, split_folds, subtract
+from phylocrf.studies.design import Design, Fold, split_folds, subtract
 from phylocrf.studies.findings import Findings
 from phylocrf.studies.report import write_report
 from phylocrf.studies.runs import Job, Outcome, Runner
@@ -42,10 +44,9 @@ def experiment(
     folds: int = 3,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
-    designs: Sequence[str] = (),
-    subsets: Mapping[str, Sequence[str]] | None = None,
-    recipes: Sequence[FilePath] | Mapping[str, Recipe] = ("default",),
-    sizes: Sequence[int] = (),
+    recipe: FilePath | Recipe | Sequence[FilePath] | Mapping[str, Recipe] = "default",
+    subset: Mapping[str, Sequence[str]] | None = None,
+    learning_curve: Sequence[int] = (),
     leave_one_out: bool = False,
     add_one: bool = False,
     genetic_code: int = 1,
@@ -71,13 +72,12 @@ def experiment(
     :param folds: Without `test_regions`, the number of folds of cross validation.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
     :param evidence: Files of hints, junctions, hits or repeats, each by a name of your choice.
-    :param designs: Any of `"leave-one-out"` and `"add-one"`.
-    :param subsets: Further variants by their names, each a list of informants and sources.
-    :param recipes: The names or files of recipes, or `Recipe`s by names of your choice. The others
-        are compared with the first.
-    :param sizes: For a learning curve, the numbers of genes to train on.
-    :param leave_one_out: The same as that design: drop each informant and source in turn.
-    :param add_one: The same as that design: use each informant and source by itself.
+    :param recipe: One recipe, a list of names or files, or `Recipe`s by names of your choice. The
+        others are compared with the first.
+    :param subset: Further variants by their names, each a list of informants and sources.
+    :param learning_curve: Numbers of genes, on each of which a further variant is trained.
+    :param leave_one_out: Whether to drop each informant and source in turn.
+    :param add_one: Whether to use each informant and source by itself.
     :param genetic_code: NCBI's number for it.
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
     :param seed: Fixes every random choice.
@@ -107,16 +107,14 @@ def experiment(
     checks.whole_number("folds", folds, least=2, most=100)
     checks.whole_number("seed", seed)
     code = GeneticCode.ncbi(genetic_code)
-    named_recipes = _load_recipes(recipes)
-    subsets = _checked_subsets(subsets)
-    sizes = [
-        checks.whole_number("each size", size, least=1) for size in checks.items("sizes", sizes)
-    ]
-    designs = checks.names("designs", designs)
-    designs += ["leave-one-out"] * checks.flag("leave_one_out", leave_one_out)
-    designs += ["add-one"] * checks.flag("add_one", add_one)
-    if not (designs or subsets or sizes or len(named_recipes) > 1):
-        designs = ["leave-one-out"]
+    sizes = checks.items("learning_curve", learning_curve)
+    design = Design(
+        recipes=_load_recipes(recipe),
+        subsets=_checked_subsets(subset),
+        sizes=[checks.whole_number("each number of genes", size, least=1) for size in sizes],
+        leave_one_out=checks.flag("leave_one_out", leave_one_out),
+        add_one=checks.flag("add_one", add_one),
+    )
 
     target, tree = open_lineage(inputs)
     transcripts = inputs.open_annotation(annotation, target)
@@ -133,8 +131,7 @@ def experiment(
     if not (splits[0].training and any(within(transcripts, fold.test) for fold in splits)):
         raise InputError("there must be annotated genes both inside and outside the test regions")
 
-    varied = [*opened.species[1:], *opened.evidence]
-    variants = plan_variants(varied, named_recipes, designs, subsets, sizes)
+    variants = design.variants([*opened.species[1:], *opened.evidence])
     tree = complete_lengths(tree, opened, splits[0].training)
     runner = Runner(opened, tree, transcripts, code, seed)
     jobs = [Job(variant, fold) for variant in variants for fold in splits]
@@ -149,12 +146,17 @@ def experiment(
     return findings
 
 
-def _load_recipes(recipes: Sequence[FilePath] | Mapping[str, Recipe]) -> dict[str, Recipe]:
-    if isinstance(recipes, Mapping):
-        loaded = {name: Recipe.load(recipes[name]) for name in checks.names("recipes", recipes)}
+def _load_recipes(given: Any) -> dict[str, Recipe]:
+    if isinstance(given, Recipe):
+        return {"all": given}
+    if isinstance(given, Mapping):
+        loaded = {name: Recipe.load(given[name]) for name in checks.names("recipe", given)}
     else:
-        paths = [checks.file_path("each recipe", path) for path in checks.items("recipes", recipes)]
-        loaded = {str(path).removesuffix(".toml"): Recipe.load(path) for path in paths}
+        paths = [given] if isinstance(given, str | os.PathLike) else checks.items("recipe", given)
+        loaded = {
+            str(checks.file_path("each recipe", path)).removesuffix(".toml"): Recipe.load(path)
+            for path in paths
+        }
     if not loaded:
         raise InputError("give at least one recipe")
     return loaded
@@ -164,8 +166,8 @@ def _checked_subsets(subsets: Mapping[str, Collection[str]] | None) -> dict[str,
     if subsets is None:
         return {}
     if not isinstance(subsets, Mapping):
-        raise checks.refuse("subsets", "a mapping from names to lists", subsets)
-    names = checks.names("subsets", subsets)
+        raise checks.refuse("subset", "a mapping from names to lists", subsets)
+    names = checks.names("subset", subsets)
     return {name: checks.names(f"subset {name}", subsets[name]) for name in names}
 
 

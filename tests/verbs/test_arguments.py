@@ -69,8 +69,8 @@ def test_nonsense_is_refused(calls, data, nonsense):
         ("annotate", {"seed": 0.5}, "seed must be"),
         ("annotate", {"evidence": ["hints.gff"]}, "evidence must be a mapping"),
         ("experiment", {"folds": 1}, "folds must be"),
-        ("experiment", {"sizes": [0]}, "each size must be"),
-        ("experiment", {"recipes": "default"}, "recipes must be a list"),
+        ("experiment", {"learning_curve": [0]}, "each number of genes must be"),
+        ("experiment", {"recipe": []}, "at least one recipe"),
         ("simulate", {"indels": 2}, "indels must be"),
     ],
 )

@@ -21,12 +21,14 @@ from phylocrf.io.genome import Genome
 from phylocrf.parallel import Workers
 
 _TILE = 20_000
-_SAMPLES = (1_000_000, 8_000_000)  # bases; the second is for genomes with few long exons
+_SAMPLE = 400_000  # bases
+_LARGE_SAMPLE = 12_000_000  # for genomes with few long exons
 _LEAST_WITNESSES = 30
 _SHARED_KMER = 15
 _MOST_SHARED = 0.05  # of a witness's k-mers may occur twice
 _FLANK = 5000  # on each side of a witness, for the signature
-_FOREIGN_SIGNATURE = 0.06
+_FAMILIAR_SHARE = 0.2
+_FOREIGN_DISTANCE = 0.075  # docs/benchmarks.md has the distances within and between species
 _MOST_MISSED = 0.2  # of all bases may lie in witnesses that the model leaves out
 
 
@@ -43,26 +45,31 @@ def require_fit(model: Model, genome: Genome, parts: Sequence[Region]) -> None:
 
 def find_misfit(model: Model, genome: Genome, parts: Sequence[Region]) -> str:
     """Why the model does not fit, or nothing."""
-    for bases in _SAMPLES:
-        tiles = spread_sample(parts, _TILE, bases)
+    tiles = spread_sample(parts, _TILE, _SAMPLE)
+    witnesses = _find_witnesses(model, genome, tiles)
+    if len(witnesses) < _LEAST_WITNESSES and _is_foreign(model, genome, tiles):
+        tiles = spread_sample(parts, _TILE, _LARGE_SAMPLE)
         witnesses = _find_witnesses(model, genome, tiles)
-        if len(witnesses) >= _LEAST_WITNESSES:
-            break
-    else:
+    if len(witnesses) < _LEAST_WITNESSES:
         return ""
-    # Most of the genes must be foreign: a genome's own composition varies from place to place.
-    if np.quantile(signature_distances(model, genome, witnesses), 0.2) > _FOREIGN_SIGNATURE:
+    if _is_foreign(model, genome, [frame.region.widened(_FLANK) for frame in witnesses]):
         return "its genes and their surroundings have another composition than the training data"
     most_missed = _MOST_MISSED * sum(tile.length for tile in tiles)
     if sum(frame.coding_length for frame in witnesses) > most_missed:
         missed = _missed(model, genome, tiles, witnesses)
         if sum(frame.coding_length for frame in missed) > most_missed:
-            return f"it misses {len(missed)} of {len(witnesses)} long open reading frames"
+            return f"it misses {len(missed)} of {len(witnesses)} long open frames in a sample"
     return ""
 
 
-def signature_distances(model: Model, genome: Genome, frames: Sequence[Transcript]) -> np.ndarray:
-    """How far the sequence round each frame is from the nearest mixture of the model's classes.
+def _is_foreign(model: Model, genome: Genome, regions: Sequence[Region]) -> bool:
+    """Nearly all must be, since even a genome's own signature varies from place to place."""
+    distances = signature_distances(model, genome, regions)
+    return bool(np.quantile(distances, _FAMILIAR_SHARE) > _FOREIGN_DISTANCE)
+
+
+def signature_distances(model: Model, genome: Genome, regions: Sequence[Region]) -> np.ndarray:
+    """How far each region's signature is from that of the nearest mixture of the model's classes.
 
     A signature says how much commoner each pair of neighbouring bases is than chance would make
     it. Unlike GC content, that is much the same throughout a genome.
@@ -75,9 +82,9 @@ def signature_distances(model: Model, genome: Genome, frames: Sequence[Transcrip
     expected = _signature(mixtures)
 
     distances = []
-    for frame in frames:
-        around = frame.region.widened(_FLANK).clip(0, genome.lengths[frame.sequence])
-        counts = np.bincount(kmer_codes(genome.target(around), 2), minlength=17)[:16]
+    for region in regions:
+        bases = genome.target(region.clip(0, genome.lengths[region.sequence]))
+        counts = np.bincount(kmer_codes(bases, 2), minlength=17)[:16]
         observed = _signature(counts.reshape(4, 4) + 1.0)
         distances.append(np.abs(observed - expected).mean(axis=(1, 2)).min())
     return np.array(distances)

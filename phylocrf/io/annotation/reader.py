@@ -68,6 +68,8 @@ def load_annotation(path: FilePath, rename: Callable[[str], str] = str) -> Annot
     for number, line in numbered_lines(path, split_sequences=True):
         try:
             reader.read_line(line, number)
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(reader.explain(error, line), path, number) from None
     annotation = reader.finish()

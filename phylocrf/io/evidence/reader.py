@@ -56,6 +56,8 @@ def read_source(path: FilePath, reference: Reference) -> Source:
             evidence_format = detect_format(file)
             file.tally.format = evidence_format.name
             packed, counts = _pack(evidence_format.read(file), file)
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(str(error), path, file.line_number) from None
     if not counts:
