@@ -7,12 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 from common import TARGET, TEST, TRAIN, main, row
+from genome_sets import five_genomes
 
 import phylocrf
 from phylocrf import Recipe, Region
 from phylocrf.data.alphabet import decode
 from phylocrf.data.intervals import Intervals
+from phylocrf.data.isoforms import group_by_gene
 from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.io.regions import read_regions
 from phylocrf.studies.design import first_genes
 
 
@@ -30,6 +33,70 @@ def calibration_error(pairs):
     ).sum() / len(pairs)
 
 
+def calibration(truth, genes):
+    """The error for exons, and for whole transcripts."""
+    chains = {(t.sequence, t.strand, t.exons) for t in truth}
+    exons = {(t.sequence, t.strand, exon) for t in truth for exon in t.exons}
+    by_gene = [(g.probability, (g.sequence, g.strand, g.exons) in chains) for g in genes]
+    by_exon = [
+        (probability, (g.sequence, g.strand, exon) in exons)
+        for g in genes
+        for exon, probability in zip(g.exons, g.exon_probabilities, strict=True)
+    ]
+    return f"{calibration_error(by_exon):.3f}, {calibration_error(by_gene):.3f}"
+
+
+def trained_models(data, name):
+    """The default recipe, trained on each split of a genome."""
+    benchmark = five_genomes(data.folder)[name]
+    return [
+        data.made(f"{name}{number}.model", lambda path, s=split: benchmark.train(s).save(path))
+        for number, split in enumerate(benchmark.splits)
+    ]
+
+
+def genomes(data):
+    """Train, predict and evaluate on all five, with default settings."""
+    for name, benchmark in five_genomes(data.folder).items():
+        models = zip(trained_models(data, name), benchmark.splits, strict=True)
+        genes = [gene for model, split in models for gene in benchmark.predict(model, split)]
+        accuracy = benchmark.evaluate(genes)
+        truth = phylocrf.read_annotation(benchmark.annotation)
+        row(name, *(level.f1 for level in accuracy.levels.values()), calibration(truth, genes))
+
+
+def sampled(data):
+    """Trained on every fourth gene."""
+    for name, benchmark in five_genomes(data.folder).items():
+        loci = group_by_gene(phylocrf.read_annotation(benchmark.annotation))
+        loci = sorted(loci, key=lambda isoforms: isoforms[0].region)
+        sample = [transcript for isoforms in loci[::4] for transcript in isoforms]
+        genes = []
+        for split in benchmark.splits:
+            genes += benchmark.predict(benchmark.train(split, annotation=sample), split)
+        row(name, *(level.f1 for level in benchmark.evaluate(genes).levels.values()))
+
+
+def misfits(data):
+    """Each genome's model on each genome alone: exon F1, and whether `predict` would stop."""
+    benchmarks = five_genomes(data.folder)
+    for name in benchmarks:
+        model = trained_models(data, name)[0]
+        cells = []
+        for other in benchmarks.values():
+            test = other.splits[0].test
+            alone = {"genome": other.sequence.get("genome") or data.fasta("genome.fa")}
+            try:
+                genes = phylocrf.predict(model, **alone, regions=test)
+                verdict = ""
+            except phylocrf.InputError:
+                genes = phylocrf.predict(model, **alone, regions=test, force=True)
+                verdict = ", stops"
+            accuracy = phylocrf.evaluate(other.annotation, genes, regions=test)
+            cells.append(f"{accuracy.exon.f1:.0f}{verdict}")
+        row(name, *cells)
+
+
 def split(data):
     """The bundled model, which is the default recipe trained on the split."""
     truth = phylocrf.read_annotation(data.annotation)
@@ -40,18 +107,6 @@ def split(data):
         "zymoseptoria", alignment=data.alignment, regions=TEST, informants="none"
     )
     report("the same model, given no informants", truth, alone, TEST)
-    chains = {(t.sequence, t.strand, t.exons) for t in truth}
-    exons = {(t.sequence, t.strand, exon) for t in truth for exon in t.exons}
-    by_gene = [(g.probability, (g.sequence, g.strand, g.exons) in chains) for g in genes]
-    by_exon = [
-        (p, (g.sequence, g.strand, e) in exons)
-        for g in genes
-        for e, p in zip(g.exons, g.exon_probabilities, strict=True)
-    ]
-    print(
-        f"calibration error: exons {calibration_error(by_exon):.3f}, transcripts"
-        f" {calibration_error(by_gene):.3f}"
-    )
     few = first_genes([Region("chr_1")], truth, 200)
     for name, options in {
         "trained without informants": {"regions": TRAIN, "informants": "none"},
@@ -61,36 +116,30 @@ def split(data):
         report(name, truth, phylocrf.predict(model, alignment=data.alignment, regions=TEST), TEST)
 
 
-def screen(data):
-    """What the screen keeps of the test chromosomes, and what a far wider margin would gain."""
-    model, genome = phylocrf.Model.load("zymoseptoria"), phylocrf.open_alignment(**data.inputs)
-    truth, regions = (
-        phylocrf.read_annotation(data.annotation),
-        [Region(name) for name in TEST.split(",")],
-    )
-    corpus = Corpus.gather(genome, truth, regions, model.crf.grammar.code)
-    for margin in (model.screen.margin, 14.0):
-        wider, kept, true, found = replace(model.screen, margin=margin), 0, 0, 0
+def site_filter(data):
+    """What the filter keeps of the test chromosomes, and what a far wider margin would gain."""
+    model = phylocrf.Model.load("zymoseptoria")
+    genome = phylocrf.open_alignment(**data.inputs)
+    truth = phylocrf.read_annotation(data.annotation)
+    corpus = Corpus.gather(genome, truth, read_regions(TEST), model.crf.grammar)
+    for margin in (model.crf.site_filter.margin, 14.0):
+        crf = replace(model.crf, site_filter=replace(model.crf.site_filter, margin=margin))
+        kept = true = lost = 0
         for piece in corpus.pieces:
-            for view, strand in zip(
-                wider.views(genome.joined_window(piece.regions), ()), "+-", strict=True
-            ):
-                kept, true = kept + len(view.candidates), true + len(piece.signals(strand))
-                found += piece.true_sites(view.candidates, strand).sum()
-        genes = phylocrf.predict(
-            replace(model, screen=wider), alignment=data.alignment, regions=TEST
-        )
-        report(
-            f"margin {margin:.1f}: {1000 * kept / corpus.provenance['bases']:.0f} sites a kb,"
-            f" {1 - found / true:.1%} of true ones lost",
-            truth,
-            genes,
-            TEST,
-        )
+            views = crf.views(genome.joined_window(piece.regions))
+            for view, known in zip(views, piece.sites(), strict=True):
+                kept += len(view.candidates)
+                true += len(known)
+                lost += np.count_nonzero(view.candidates.find(*known.T) < 0)
+        genes = phylocrf.predict(replace(model, crf=crf), alignment=data.alignment, regions=TEST)
+        density = f"{1000 * kept / corpus.bases:.0f} sites a kb"
+        report(f"margin {margin:.1f}: {density}, {lost / true:.1%} lost", truth, genes, TEST)
 
 
 def unannotated(data):
-    report("annotate", data.annotation, phylocrf.annotate(**data.inputs)[0], TEST)
+    for name, benchmark in five_genomes(data.folder).items():
+        genes, _ = phylocrf.annotate(**benchmark.sequence, **benchmark.lineage)
+        row(name, *(level.f1 for level in benchmark.evaluate(genes).levels.values()))
 
 
 def human(data):
@@ -168,7 +217,7 @@ def compare(data, name, **options):
         **{"regions": TRAIN, "test_regions": TEST} | options,
     )
     for variant, accuracy, _, gene, seconds in findings.rows:
-        gap = "{:+.1f} ({:+.1f} to {:+.1f})".format(*gene) if variant.baseline else ""
+        gap = str(gene) if variant.baseline else ""
         row(variant.name, accuracy.exon.f1, accuracy.gene.f1, gap, round(seconds))
 
 
@@ -187,18 +236,22 @@ def regimes(data):
     recipes["context"] = full.with_feature("phylogeny", context=1, lengths="scaled")
     codons = Recipe.from_dict({"extends": "phylo-crf", "trained": [*full.trained, "codon_tree.*"]})
     recipes["codons"] = codons.with_feature("codon_tree")
-    compare(data, "regimes", recipes=on_both_decoders(recipes))
+    compare(data, "regimes", recipe=on_both_decoders(recipes))
 
 
-def recipes(data):
+def objectives(data):
     default = Recipe.load("default")
-    objectives = {"default": default, "likelihood": default.with_training(margin=0.0)}
+    recipes = {"default": default, "likelihood": default.with_training(margin=0.0)}
     for name in ("margin", "label-accuracy", "boundary-accuracy"):
-        objectives[name] = objectives["likelihood"].with_training(objective=name)
-    systems = {
-        name: Recipe.load(name) for name in ("conrad", "contrast", "craig", "culotta", "gross")
-    }
-    compare(data, "recipes", recipes=on_both_decoders(objectives) | systems)
+        recipes[name] = recipes["likelihood"].with_training(objective=name)
+    compare(data, "objectives", recipe=on_both_decoders(recipes))
+
+
+def published(data):
+    """None has the site filter, which makes them slow, so they are trained on one chromosome."""
+    recipes = {"default": replace(Recipe.load("default"), site_filter=False)}
+    recipes |= {n: Recipe.load(n) for n in ("conrad", "contrast", "craig", "culotta", "gross")}
+    compare(data, "published", recipe=recipes, regions="chr_7")
 
 
 def optimisers(data):
@@ -206,11 +259,11 @@ def optimisers(data):
         name: Recipe.load("phylo-lc-crf").with_training(optimiser=name, epochs=3)
         for name in ("adam", "lbfgs", "rprop")
     }
-    compare(data, "optimisers", recipes=recipes, regions="chr_7")
+    compare(data, "optimisers", recipe=recipes, regions="chr_7")
 
 
 def informants(data):
-    compare(data, "informants", regions="chr_7", test_regions="chr_10", designs=["leave-one-out"])
+    compare(data, "informants", regions="chr_7", test_regions="chr_10", leave_one_out=True)
 
 
 def evidence(data):
@@ -251,6 +304,7 @@ def evidence(data):
     )
     genes = phylocrf.predict(model, alignment=data.alignment, regions=TEST, **given)
     report("junctions added to the default from 300 genes", data.annotation, genes, TEST)
+    print("its calibration error:", calibration(phylocrf.read_annotation(data.annotation), genes))
 
 
 def search_proteins(data, path):
@@ -338,13 +392,17 @@ def simulate_junctions(data, path):
 if __name__ == "__main__":
     main(
         [
+            genomes,
+            sampled,
+            misfits,
             split,
-            screen,
+            site_filter,
             unannotated,
             human,
             other_targets,
             regimes,
-            recipes,
+            objectives,
+            published,
             optimisers,
             informants,
             evidence,

@@ -26,7 +26,7 @@ if __name__ == "__main__":
             maf_rows._count_symbols,
             alphabet._number_kmers,
             alphabet._reverse,
-            candidates._flag_signals,
+            candidates._flag_motifs,
         ):
             assembly = kernel.inspect_asm(kernel.signatures[0]).splitlines()
             print(kernel.__name__, sum("ymm" in line or "zmm" in line for line in assembly))

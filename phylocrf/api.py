@@ -16,7 +16,7 @@ from phylocrf.data.grammar import Grammar, Signal, State
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
-from phylocrf.features.base import Feature, Parameter, Setting
+from phylocrf.features.base import Feature, FeatureContext, Parameter
 from phylocrf.features.function import feature
 from phylocrf.features.view import View
 from phylocrf.genefinder.evaluation import Accuracy, Level
@@ -66,6 +66,7 @@ __all__ = [
     "EvidenceInterval",
     "EvidenceIntervals",
     "Feature",
+    "FeatureContext",
     "Finding",
     "Findings",
     "GeneStream",
@@ -94,7 +95,6 @@ __all__ = [
     "Segment",
     "Segmentation",
     "SemiMarkov",
-    "Setting",
     "Signal",
     "Simulation",
     "State",

@@ -30,6 +30,11 @@ from phylocrf.cli import options
 @click.option(
     "--genetic-code", type=int, show_default="1", metavar="N", help="NCBI's number for it."
 )
+@click.option(
+    "--complete-annotation",
+    is_flag=True,
+    help="Take all else for intergenic, however much it looks like genes.",
+)
 @click.option("--force", is_flag=True, help="Train although there are very few genes.")
 @options.seed
 @options.scheduler

@@ -15,18 +15,25 @@ _MOST_EXONS_PER_SITE = 200  # bounds the list of exons in a long repeat with no 
 _BLOCK = 8192  # positions; they stay in the fastest cache while each motif is looked for
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Candidates:
     """Sites in order from 5' to 3', in the strand's own coordinates.
 
     A position lies between two bases: before ATG and GT, and after AG and a stop codon.
+
+    :param grammar: The table that they were found by.
+    :param position: (sites,) int32.
+    :param kind: (sites,) uint8: an index into `grammar.kinds`. Usually 0 to 3 are start, stop,
+        donor and acceptor.
+    :param phase: (sites,) uint8: how many bases of the current codon lie 5' of the site.
+    :param reach: (sites,) int32: how far the site's exon can go and keep its frame open.
     """
 
     grammar: Grammar
-    position: np.ndarray  # (sites,) int32
-    kind: np.ndarray  # (sites,) uint8: an index into `grammar.kinds`
-    phase: np.ndarray  # (sites,) uint8: how many bases of the current codon lie 5' of the site
-    reach: np.ndarray  # (sites,) int32: how far the site's exon can go and keep its frame open
+    position: np.ndarray
+    kind: np.ndarray
+    phase: np.ndarray
+    reach: np.ndarray
 
     def __len__(self) -> int:
         return len(self.position)

@@ -46,13 +46,21 @@ COLUMN_TYPES = np.dtype(
 
 
 class Evidence(NamedTuple):
-    """Intervals on one sequence or window, as parallel arrays of COLUMN_TYPES."""
+    """Intervals on one sequence or window, as parallel arrays of COLUMN_TYPES.
 
-    start: np.ndarray  # 0-based
-    end: np.ndarray  # the position after the last
-    strand: np.ndarray  # 1, -1, or 0 if unknown
-    kind: np.ndarray  # a place in KIND_NAMES
-    frame: np.ndarray  # codons lie between positions equal to this modulo 3; or NO_FRAME
+    :param start: The first position of each, 0-based.
+    :param end: The position after the last.
+    :param strand: 1, -1, or 0 if it is unknown.
+    :param kind: A place in KIND_NAMES.
+    :param frame: Codons lie between positions equal to this modulo 3. -1 means no frame.
+    :param score: How much support it has, such as a number of reads.
+    """
+
+    start: np.ndarray
+    end: np.ndarray
+    strand: np.ndarray
+    kind: np.ndarray
+    frame: np.ndarray
     score: np.ndarray
 
     @classmethod

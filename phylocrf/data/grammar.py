@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from phylocrf.caching import cached_property
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.genetic_code import CODONS, GeneticCode
 
@@ -37,13 +38,23 @@ class Frame(StrEnum):
 
 @dataclass(frozen=True)
 class State:
-    """A part of a gene, or the background between genes."""
+    """A part of a gene, or the background between genes.
+
+    :param name: What signals call it.
+    :param frame: `"read"` for codons, `"held"` for what interrupts them, and otherwise `"none"`.
+    :param shortest: Its least length.
+    :param bound: Lengths below this have scores of their own, and the rest are geometric.
+    :param like: Another state, whose scores for content and length it shares.
+    """
 
     name: str
     frame: Frame = Frame.NONE
     shortest: int = 1
-    bound: int = 1  # lengths below this have scores of their own, and the rest are geometric
-    like: str = ""  # another state, whose scores for content and length it shares
+    bound: int = 1
+    like: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "frame", Frame(checks.choice("frame", self.frame, list(Frame))))
 
     @property
     def role(self) -> str:
@@ -52,14 +63,22 @@ class State:
 
 @dataclass(frozen=True)
 class Signal:
-    """A step from one state to the next, at a site that lies between two bases."""
+    """A step from one state to the next, at a site that lies between two bases.
+
+    :param name: What the windows of features call it.
+    :param motifs: One of these must be there.
+    :param offset: That of a motif's first base. 0 is the base that follows the site.
+    :param from_state: The name of the state on its 5' side.
+    :param to_state: The name of the state on its 3' side.
+    :param like: Another signal, whose windows and segment types it shares, but not its weights.
+    """
 
     name: str
-    motifs: tuple[str, ...]  # one of these must be there
-    offset: int  # of a motif's first base; 0 is the base that follows the site
+    motifs: tuple[str, ...]
+    offset: int
     from_state: str
     to_state: str
-    like: str = ""  # another signal, whose windows and segment types it shares, but not its weights
+    like: str = ""
 
     @property
     def role(self) -> str:
@@ -77,7 +96,13 @@ _POSSIBLE_STEPS = {
 
 @dataclass(frozen=True)
 class Grammar:
-    """The first state is the background, and exactly one state reads codons."""
+    """What a gene can be made of. A model's is `model.crf.grammar`.
+
+    :param code: The genetic code.
+    :param states: The first is the background, and exactly one reads codons.
+    :param signals: The steps between them.
+    :raises InputError: If a parse could lose the reading frame, or a row is out of range.
+    """
 
     code: GeneticCode
     states: tuple[State, ...]
@@ -249,7 +274,7 @@ class Grammar:
             raise InputError(f"a genetic code has {len(CODONS)} codons")
         return cls(
             GeneticCode(**stored["code"]),
-            tuple(State(**row | {"frame": Frame(row["frame"])}) for row in stored["states"]),
+            tuple(State(**row) for row in stored["states"]),
             tuple(Signal(**row | {"motifs": tuple(row["motifs"])}) for row in stored["signals"]),
         )
 

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from phylocrf.data.region import Region
+from phylocrf.data.region import Region, merge_regions
 
 Item = TypeVar("Item")
 
@@ -52,3 +52,16 @@ class Intervals(Generic[Item]):
         for length_class in self._classes.get(region.sequence, ()):
             ranks += length_class.overlapping(region.start, region.end)
         return [self._items[rank] for rank in sorted(ranks)]
+
+
+def subtract(parts: Sequence[Region], taken: Sequence[Region]) -> list[Region]:
+    """What is left of some regions when others are taken away."""
+    holes = Intervals((region, region) for region in merge_regions(taken))
+    left = []
+    for part in parts:
+        start = part.start
+        for hole in holes.overlapping(part):
+            left.append(part.clip(start, hole.start))
+            start = hole.end
+        left.append(part.clip(start, part.end))
+    return [region for region in left if region.length > 0]

@@ -131,7 +131,7 @@ class GeneLayout(Layout):
         return list(dict.fromkeys([*named, *pairs]))
 
 
-class Census(NamedTuple):
+class LabelCounts(NamedTuple):
     """Counts from the reference labels."""
 
     uses: np.ndarray  # (transitions,) how often each was taken

@@ -11,7 +11,7 @@ from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.grammar import Grammar
-from phylocrf.data.layout import Census, GeneLayout, Layout
+from phylocrf.data.layout import GeneLayout, LabelCounts, Layout
 from phylocrf.data.tree import Tree
 from phylocrf.features.view import View
 
@@ -23,13 +23,19 @@ REGISTRY: dict[str, type["Feature"]] = {}  # by the name that recipes use
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
-    """What features are told about the model they belong to."""
+class FeatureContext:
+    """What features are told about the model they belong to. It is a feature's `setting`.
+
+    :param layout: The numbering of the potentials. `layout.classes` names the rows of `content`.
+    :param tree: The tree of the target and the informants.
+    :param target: The target's name.
+    :param groups: The informants in each clade, the nearest first.
+    """
 
     layout: Layout
     tree: Tree
     target: str
-    groups: Sequence[Sequence[str]] = ()  # the informants in each clade, nearest first
+    groups: Sequence[Sequence[str]] = ()
 
     @cached_property
     def species(self) -> tuple[str, ...]:
@@ -68,7 +74,7 @@ class Sample(NamedTuple):
     """The training data, for counting."""
 
     views: Iterable[tuple[Any, Truth]]  # the feature's own prepared inputs, with their truth
-    census: Census
+    label_counts: LabelCounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +88,7 @@ class Feature:
     :param setting: The classes, the tree and the clades of the model. The recipe supplies it.
     """
 
-    setting: Setting
+    setting: FeatureContext
 
     name: ClassVar[str]  # what recipes call it; the class's own name unless given
     # INFORMANTS or the name of some evidence. The feature is skipped when its source is missing.

@@ -79,7 +79,7 @@ class MappedClassifiers(Feature):
     def count(self, sample: Sample) -> Arrays:
         views = list(islice(sample.views, _MOST_VIEWS))
         windows = [(sites.windows, truth) for sites, truth in views]
-        counted = self._classifiers.count(Sample(windows, sample.census))["counted"]
+        counted = self._classifiers.count(Sample(windows, sample.label_counts))["counted"]
         # A site with no informant scores 0, so that is always within the range.
         lowest = np.zeros(len(self._signals))
         highest = np.zeros(len(self._signals))

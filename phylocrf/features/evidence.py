@@ -25,6 +25,7 @@ from phylocrf.features.view import View
 from phylocrf.jit import kernel
 
 _BINS = 8  # of an amount; bin 0 is for none at all
+_RARE_KIND = 0.05  # of a source's intervals
 _MOST_LEVELS = _BINS - 2  # bin 1 is for scores below the first level
 _LEVEL_QUANTILES = (0.15, 0.35, 0.55, 0.75, 0.9, 0.98)
 _COUNT_LEVELS = np.array([1, 2, 3, 5, 10, 30, 100])  # where the bins of counts begin
@@ -47,8 +48,11 @@ def describe_source(items: Evidence) -> dict[str, Any]:
     largest = max(abs(float(items.score.max())), 1e-9)
     levels_of_sums = largest * 1.5 * 2.0 ** np.arange(_MOST_LEVELS - len(levels))
     framed = items.kind[items.frame != NO_FRAME]
+    counts = np.bincount(items.kind)
+    is_rare = (counts > 0) & (counts < _RARE_KIND * counts.sum())
     return {
-        "kinds": [KIND_NAMES[kind] for kind in np.unique(items.kind)],
+        "kinds": [KIND_NAMES[kind] for kind in np.flatnonzero(counts)],
+        "rare": [KIND_NAMES[kind] for kind in np.flatnonzero(is_rare)],
         "framed": [KIND_NAMES[kind] for kind in np.unique(framed)],
         "levels": [*levels.tolist(), *levels_of_sums.tolist()],
     }
@@ -66,6 +70,7 @@ class SourceTable(TableFeature):
 
     source: str = ""  # type: ignore[misc]
     kinds: tuple[str, ...] = ()  # of interval that the source has
+    rare: tuple[str, ...] = ()  # those that another file of its type may well lack
     framed: tuple[str, ...] = ()  # those that come with a reading frame
     levels: tuple[float, ...] = ()  # where the bins of scores begin
 

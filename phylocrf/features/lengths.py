@@ -49,14 +49,14 @@ class Lengths(Feature):
         }
 
     def count(self, sample: Sample) -> Arrays:
-        layout, census = self.setting.layout, sample.census
+        layout, label_counts = self.setting.layout, sample.label_counts
         table, stays = np.zeros(layout.duration_shape), np.zeros(layout.transitions)
         for row, kind in enumerate(layout.segment_types):
             kin = [n for n, other in enumerate(layout.segment_types) if other.tail == kind.tail]
-            lengths = np.concatenate([census.lengths[n] for n in kin])
+            lengths = np.concatenate([label_counts.lengths[n] for n in kin])
             if kind.bound <= 1 or len(lengths) < 2:
                 continue
-            stay = (census.uses[kind.stay] + 0.5) / (census.chances[kind.stay] + 1)
+            stay = (label_counts.uses[kind.stay] + 0.5) / (label_counts.chances[kind.stay] + 1)
             excess = lengths[lengths >= kind.bound] - kind.bound + 1
             # One imagined long segment keeps the tail open when the data have none.
             tail_mean = (excess.sum() + kind.bound) / (len(excess) + 1)
@@ -66,7 +66,7 @@ class Lengths(Feature):
 
             each = np.arange(1, kind.bound)
             pooled = _density(lengths, kind.bound)
-            own = census.lengths[row]
+            own = label_counts.lengths[row]
             density = (len(own) * _density(own, kind.bound) + 20 * pooled) / (len(own) + 20)
             density = 0.995 * density + 0.005 / kind.bound
             table[row, each] = np.log(density) - slope * (each - 1) - np.log1p(-stay)

@@ -25,7 +25,9 @@ class Transitions(Feature):
         }
 
     def count(self, sample: Sample) -> Arrays:
-        return {"counted": np.log((sample.census.uses + 0.5) / (sample.census.chances + 1))}
+        return {
+            "counted": np.log((sample.label_counts.uses + 0.5) / (sample.label_counts.chances + 1))
+        }
 
     def prepare(self, view: View) -> None:
         return None

@@ -12,7 +12,7 @@ from phylocrf.data.layout import BACKGROUND, DONT_CARE
 from phylocrf.features.base import Truth
 from phylocrf.features.composition import window_sums
 from phylocrf.features.view import View
-from phylocrf.learning.objectives import Target
+from phylocrf.learning.objectives import TrainingLabels
 from phylocrf.learning.scorer import Prepared, Scorer
 from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import track
@@ -24,11 +24,11 @@ _NEAR_GENES = 1000
 
 class Example(NamedTuple):
     prepared: Prepared
-    target: Target
+    labels: TrainingLabels
 
     def truth(self, strand: int, per_strand: int) -> Truth:
         """The reference as one view sees it."""
-        classes = self.target.classes
+        classes = self.labels.classes
         if len(self.prepared.inputs) > 1:
             # Far from genes the background is mostly repeats, against which any DNA looks genic.
             is_far = window_sums(classes > BACKGROUND, -_NEAR_GENES, _NEAR_GENES + 1) == 0
@@ -39,7 +39,7 @@ class Example(NamedTuple):
         else:
             classes = np.where(classes > per_strand, DONT_CARE, classes)
         first = sum(self.prepared.sites[:strand])
-        verdicts = self.target.boundaries[first : first + self.prepared.sites[strand]]
+        verdicts = self.labels.boundaries[first : first + self.prepared.sites[strand]]
         return Truth(classes, verdicts > 0)
 
 
@@ -50,11 +50,11 @@ def label_example(
     classes: np.ndarray,
     boundaries: np.ndarray,
 ) -> Example:
-    """`classes` and `boundaries` are the reference's, as `Target` describes them."""
+    """`classes` and `boundaries` are the reference's, as `TrainingLabels` describes them."""
     count = 1 + (len(scorer.setting.layout.classes) - 1) * len(views)
     allowed = (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes == DONT_CARE)
-    target = Target(decoder, decoder.given(allowed), classes, boundaries)
-    return Example(scorer.prepare(views), target)
+    labels = TrainingLabels(decoder, decoder.given(allowed), classes, boundaries)
+    return Example(scorer.prepare(views), labels)
 
 
 class ExampleCache(Sequence[Example]):
@@ -78,7 +78,7 @@ class ExampleCache(Sequence[Example]):
         example = self._make(self._pieces[number])
         if self._room > 0:
             self._kept[number] = example
-            self._room -= _size([example, getattr(example.target.free, "graph", ())])
+            self._room -= _size([example, getattr(example.labels.free, "graph", ())])
         return example
 
     def filled(self, workers: Workers) -> "ExampleCache":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from phylocrf.data.errors import TrainingError
-from phylocrf.data.layout import Census
+from phylocrf.data.layout import LabelCounts
 from phylocrf.features.base import Arrays, Sample, Truth
 from phylocrf.learning.checkpoint import Checkpoint
 from phylocrf.learning.digests import digest
@@ -51,7 +51,10 @@ class _Progress:
 
 
 def count_weights(
-    scorer: Scorer, examples: Sequence[Example], census: Census, known: Nested | None = None
+    scorer: Scorer,
+    examples: Sequence[Example],
+    label_counts: LabelCounts,
+    known: Nested | None = None,
 ) -> Nested:
     """The generative model. Features that have weights in `known` keep those instead."""
     per_strand = len(scorer.setting.layout.classes) - 1
@@ -70,7 +73,7 @@ def count_weights(
             weights[name] = known[name]
         else:
             start = {key: parameter.start for key, parameter in scorer.parameters[name].items()}
-            weights[name] = start | feature.count(Sample(views(name), census))
+            weights[name] = start | feature.count(Sample(views(name), label_counts))
     return weights
 
 

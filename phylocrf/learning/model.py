@@ -11,7 +11,7 @@ from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.layout import Layout
 from phylocrf.data.tree import Tree
-from phylocrf.features.base import INFORMANTS, Setting
+from phylocrf.features.base import INFORMANTS, FeatureContext
 from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.learning import model_file
@@ -57,7 +57,7 @@ class TrainedModel(ABC):
         return self.crf.scorer
 
     @property
-    def setting(self) -> Setting:
+    def setting(self) -> FeatureContext:
         """What the features are told: the classes, the tree and the clades."""
         return self.crf.scorer.setting
 
@@ -153,7 +153,7 @@ def load_any(source: Any, kinds: Mapping[str, type[TrainedModel]]) -> TrainedMod
 
 
 def stored_crf(stored: Stored, recipe: Recipe, layout: Layout) -> CRF:
-    setting = model_file.stored_setting(stored.header, layout)
+    setting = model_file.stored_context(stored.header, layout)
     scorer = Scorer(setting, recipe.build(setting))
     inverse_temperature = float(stored.header["inverse_temperature"])
     if not 0 < inverse_temperature < 1e9:

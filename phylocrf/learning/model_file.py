@@ -9,7 +9,7 @@ import numpy as np
 from phylocrf.data.errors import InputError
 from phylocrf.data.layout import Layout
 from phylocrf.data.tree import Tree
-from phylocrf.features.base import Arrays, Setting
+from phylocrf.features.base import Arrays, FeatureContext
 from phylocrf.io.archive import read_archive, write_archive
 from phylocrf.io.files import FilePath
 from phylocrf.learning.migrations import MIGRATIONS
@@ -33,7 +33,7 @@ def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.model"))}
 
 
-def write_model(path: FilePath, setting: Setting, stored: Stored) -> None:
+def write_model(path: FilePath, setting: FeatureContext, stored: Stored) -> None:
     tree = setting.tree
     common = {
         "format": FORMAT,
@@ -97,14 +97,14 @@ def stored_weights(scorer: Scorer, arrays: Arrays) -> Nested:
     return weights
 
 
-def stored_setting(header: dict[str, Any], layout: Layout) -> Setting:
+def stored_context(header: dict[str, Any], layout: Layout) -> FeatureContext:
     tree = _stored_tree(**header["tree"])
     groups = [list(map(str, group)) for group in header["clades"]]
     if not {header["target"]}.union(*groups) <= set(tree.leaves):
         raise ValueError("the target or a clade is not in the tree")
     if len(groups) > MOST_CLADES or (len(tree) > 1) != bool(groups):
         raise ValueError("the number of clades is wrong")
-    return Setting(layout, tree, header["target"], groups)
+    return FeatureContext(layout, tree, header["target"], groups)
 
 
 def _stored_tree(names: Any, parent: Any, lengths: Any) -> Tree:

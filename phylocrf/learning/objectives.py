@@ -12,7 +12,7 @@ _STEP = 0.01  # in log odds, for the derivative of the marginals along a gain
 _BASE_WORTH = 0.02  # of one rightly labelled position, where a right boundary is worth 1
 
 
-class Target(NamedTuple):
+class TrainingLabels(NamedTuple):
     """One labelled window."""
 
     free: Decoder
@@ -22,56 +22,58 @@ class Target(NamedTuple):
 
 
 # From a window, its potentials and the margin, to the loss and its gradient.
-Objective = Callable[[Target, Potentials, float], tuple[float, Potentials]]
+Objective = Callable[[TrainingLabels, Potentials, float], tuple[float, Potentials]]
 
 
 def conditional_likelihood(
-    target: Target, potentials: Potentials, margin: float
+    labels: TrainingLabels, potentials: Potentials, margin: float
 ) -> tuple[float, Potentials]:
     """-log P(reference | input), summed over whatever the reference leaves open.
 
     With a margin, rival labelings get that much of a head start for each boundary they miss or add.
     """
-    with_costs = replace(potentials, boundary=potentials.boundary - margin * target.boundaries)
-    log_all, expected = target.free.marginals(with_costs)
-    log_right, observed = target.clamped.marginals(with_costs)
+    with_costs = replace(potentials, boundary=potentials.boundary - margin * labels.boundaries)
+    log_all, expected = labels.free.marginals(with_costs)
+    log_right, observed = labels.clamped.marginals(with_costs)
     return log_all - log_right, expected - observed
 
 
-def large_margin(target: Target, potentials: Potentials, margin: float) -> tuple[float, Potentials]:
+def large_margin(
+    labels: TrainingLabels, potentials: Potentials, margin: float
+) -> tuple[float, Potentials]:
     """The hinge loss: how far the best rival, with its head start, outscores the reference."""
-    gain_of = _boundary_gain if len(target.boundaries) else _label_gain
-    with_costs = _along(potentials, gain_of(target, potentials), -(margin or 1.0))
-    rival_score, rival_counts = target.free.best_counts(with_costs)
-    reference_score, reference_counts = target.clamped.best_counts(with_costs)
+    gain_of = _boundary_gain if len(labels.boundaries) else _label_gain
+    with_costs = _along(potentials, gain_of(labels, potentials), -(margin or 1.0))
+    rival_score, rival_counts = labels.free.best_counts(with_costs)
+    reference_score, reference_counts = labels.clamped.best_counts(with_costs)
     return rival_score - reference_score, rival_counts - reference_counts
 
 
 def label_accuracy(
-    target: Target, potentials: Potentials, margin: float
+    labels: TrainingLabels, potentials: Potentials, margin: float
 ) -> tuple[float, Potentials]:
     """The expected number of wrongly labelled positions."""
-    return _expected_loss(target.free, potentials, _label_gain(target, potentials))
+    return _expected_loss(labels.free, potentials, _label_gain(labels, potentials))
 
 
 def boundary_accuracy(
-    target: Target, potentials: Potentials, margin: float
+    labels: TrainingLabels, potentials: Potentials, margin: float
 ) -> tuple[float, Potentials]:
     """The expected number of boundaries missed or added."""
-    loss, gradient = _expected_loss(target.free, potentials, _boundary_gain(target, potentials))
-    return loss + np.sum(target.boundaries > 0), gradient
+    loss, gradient = _expected_loss(labels.free, potentials, _boundary_gain(labels, potentials))
+    return loss + np.sum(labels.boundaries > 0), gradient
 
 
-def _label_gain(target: Target, potentials: Potentials) -> Potentials:
+def _label_gain(labels: TrainingLabels, potentials: Potentials) -> Potentials:
     gain = potentials.zeros_like()
     classes = np.arange(len(gain.content))[:, None]
-    is_wrong = (classes != target.classes) & (target.classes >= 0)
+    is_wrong = (classes != labels.classes) & (labels.classes >= 0)
     gain.content -= _BASE_WORTH * is_wrong
     return gain
 
 
-def _boundary_gain(target: Target, potentials: Potentials) -> Potentials:
-    return replace(potentials.zeros_like(), boundary=target.boundaries.astype(float))
+def _boundary_gain(labels: TrainingLabels, potentials: Potentials) -> Potentials:
+    return replace(potentials.zeros_like(), boundary=labels.boundaries.astype(float))
 
 
 def _along(potentials: Potentials, direction: Potentials, step: float) -> Potentials:

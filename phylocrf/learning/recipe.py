@@ -15,7 +15,14 @@ from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.evidence import Evidence
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.grammar import USUAL_INTRONS, USUAL_STARTS, Grammar
-from phylocrf.features.base import INFORMANTS, REGISTRY, USER_PREFIX, Feature, Setting, is_built_in
+from phylocrf.features.base import (
+    INFORMANTS,
+    REGISTRY,
+    USER_PREFIX,
+    Feature,
+    FeatureContext,
+    is_built_in,
+)
 from phylocrf.features.evidence import describe_source
 from phylocrf.io.files import FilePath, read_text
 from phylocrf.learning.options import check_fields, check_names, checked_options
@@ -218,7 +225,7 @@ class Recipe:
 
         return matches(self.trained) and not matches(self.frozen)
 
-    def build(self, setting: Setting) -> dict[str, Feature]:
+    def build(self, setting: FeatureContext) -> dict[str, Feature]:
         """The features that have something to work on in this setting."""
         has_informants = len(setting.species) > 1
         features = {}

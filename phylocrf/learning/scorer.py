@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
-from phylocrf.features.base import Arrays, Feature, Parameter, Setting
+from phylocrf.features.base import Arrays, Feature, FeatureContext, Parameter
 from phylocrf.features.view import View
 
 Nested = dict[str, Arrays]  # by feature, then by array
@@ -37,7 +37,7 @@ class Prepared(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scorer:
-    setting: Setting
+    setting: FeatureContext
     features: Mapping[str, Feature]
     dtype: type = np.float32  # of content, which is the bulk of the work
 

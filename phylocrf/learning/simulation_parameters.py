@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.data.layout import Census
+from phylocrf.data.layout import LabelCounts
 from phylocrf.data.window import Window
-from phylocrf.features.base import Arrays, Sample, Setting, Truth
+from phylocrf.features.base import Arrays, FeatureContext, Sample, Truth
 from phylocrf.features.kmers import markov_logs, tally_classes
 from phylocrf.features.phylogeny import Phylogeny
 from phylocrf.features.view import View
@@ -39,7 +39,9 @@ class SimulationParameters(NamedTuple):
 
 
 def estimate_simulation_parameters(
-    setting: Setting, labelled: Iterable[tuple[Window, np.ndarray]], census: Census
+    setting: FeatureContext,
+    labelled: Iterable[tuple[Window, np.ndarray]],
+    label_counts: LabelCounts,
 ) -> SimulationParameters:
     """`labelled` gives windows with the class of each position, or a negative number."""
     phylogeny = Phylogeny(setting, lengths="scaled")
@@ -52,16 +54,18 @@ def estimate_simulation_parameters(
         if species > 1 and len(columns) * species < _MOST_ROWS:
             columns.append((phylogeny.prepare(view), Truth(classes, np.zeros(0, bool))))
 
-    quantiles = [np.quantile(found if len(found) else [0], _QUANTILES) for found in census.lengths]
+    quantiles = [
+        np.quantile(found if len(found) else [0], _QUANTILES) for found in label_counts.lengths
+    ]
     parameters = SimulationParameters(
         markov=np.exp(markov_logs(kmer_counts[:, :-1])),
         lengths=np.array(quantiles),
-        uses=census.uses,
-        counts=np.array([len(found) for found in census.lengths]),
+        uses=label_counts.uses,
+        counts=np.array([len(found) for found in label_counts.lengths]),
     )
     if not columns:
         return parameters
-    weights = phylogeny.count(Sample(columns, census))
+    weights = phylogeny.count(Sample(columns, label_counts))
     tree_lengths = phylogeny.model.branch_lengths(weights)[:, :-1].sum(axis=1)
     matrices = [phylogeny.model.rate_matrix(weights, label) for label in range(len(kmer_counts))]
     return parameters._replace(

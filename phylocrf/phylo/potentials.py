@@ -30,8 +30,8 @@ _SHAPE_STEP = 1e-5
 class Edges(NamedTuple):
     """Potentials, or a gradient by them. A label's rate categories are mixed in equal parts.
 
-    :ivar edge: (labels, categories, nodes, states, states), the parent's state by the node's.
-    :ivar root: (labels, categories, states).
+    :param edge: (labels, categories, nodes, states, states), the parent's state by the node's.
+    :param root: (labels, categories, states).
     """
 
     edge: np.ndarray

@@ -37,9 +37,9 @@ _Chosen = slice | np.ndarray  # some of the columns
 class PruningGradient(NamedTuple):
     """What :meth:`Pruner.gradient` returns.
 
-    :ivar log_partitions: (models, columns) log Z.
-    :ivar by_edge: The derivative by each edge potential, in the shape of `edge`.
-    :ivar by_root: The derivative by each root potential, in the shape of `root`.
+    :param log_partitions: (models, columns) log Z.
+    :param by_edge: The derivative by each edge potential, in the shape of `edge`.
+    :param by_root: The derivative by each root potential, in the shape of `root`.
     """
 
     log_partitions: np.ndarray

@@ -94,6 +94,11 @@ class Conservation:
     """What :func:`conservation` returns.
 
     Each method scores the genome anew as its result is read, so a whole genome is never in memory.
+
+    :param genome: The alignment.
+    :param parts: The stretches of the regions that have sequence.
+    :param hmm: The two models, and the transitions between them.
+    :param inputs: The options that the alignment was opened with.
     """
 
     genome: Genome

@@ -10,7 +10,7 @@ import numpy as np
 from phylocrf.crf.potentials import Path
 from phylocrf.data.errors import InputError
 from phylocrf.data.intervals import Intervals
-from phylocrf.data.layout import BACKGROUND, DONT_CARE, Census
+from phylocrf.data.layout import BACKGROUND, DONT_CARE, LabelCounts
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.features.view import View
@@ -18,12 +18,12 @@ from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Names
 from phylocrf.io.regions import read_bed
+from phylocrf.learning.context import make_context, with_sources
 from phylocrf.learning.examples import EXAMPLE_LENGTH, Example, ExampleCache, label_example
 from phylocrf.learning.fitting import Run, count_weights, fit_weights
 from phylocrf.learning.model import CRF
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.scorer import Scorer
-from phylocrf.learning.settings import make_setting, with_sources
 from phylocrf.learning.simulation_parameters import estimate_simulation_parameters
 from phylocrf.progress import log
 from phylocrf.segmenter.model import LabelModel, label_decoder, label_layout
@@ -64,25 +64,27 @@ def fit_label_model(
     layout = label_layout([BACKGROUND_NAME, *sorted(named)], recipe)
     painter = _Painter(intervals, layout.classes)
 
-    census = _count_labels(map(painter.paint, parts), len(layout.classes))
-    counts = dict(zip(layout.classes, map(len, census.lengths), strict=True))
+    label_counts = _count_labels(map(painter.paint, parts), len(layout.classes))
+    counts = dict(zip(layout.classes, map(len, label_counts.lengths), strict=True))
     log.info("Labels: %s", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
     if not any(counts[name] for name in named):
         raise InputError("no labelled interval lies in the regions that have sequence")
 
-    setting = make_setting(layout, tree, genome, parts, recipe.clades)
+    setting = make_context(layout, tree, genome, parts, recipe.clades)
     genome = genome.with_species(setting.species)
     scorer = Scorer(setting, recipe.build(setting))
     tiles = [tile for part in parts for tile in part.tiles(EXAMPLE_LENGTH)]
     examples = ExampleCache(partial(_example, scorer, genome, painter), tiles).filled(run.workers)
-    weights = fit_weights(scorer, recipe, examples, count_weights(scorer, examples, census), run)
+    weights = fit_weights(
+        scorer, recipe, examples, count_weights(scorer, examples, label_counts), run
+    )
 
     sample = tiles[:: -(-len(tiles) // _SIMULATION_TILES)]
     labelled = ((genome.window(tile), painter.paint(tile)) for tile in sample)
     return LabelModel(
         recipe=recipe,
         crf=CRF(scorer, weights),
-        simulation=estimate_simulation_parameters(setting, labelled, census),
+        simulation=estimate_simulation_parameters(setting, labelled, label_counts),
         provenance={"segments": counts, "bases": sum(part.length for part in parts)},
     )
 
@@ -111,7 +113,7 @@ def _example(scorer: Scorer, genome: Genome, painter: _Painter, tile: Region) ->
     return label_example(scorer, [view], decoder, painter.paint(tile), np.zeros(0, np.int8))
 
 
-def _count_labels(labelings: Iterable[np.ndarray], count: int) -> Census:
+def _count_labels(labelings: Iterable[np.ndarray], count: int) -> LabelCounts:
     uses = np.zeros((count, count))
     lengths: list[list[int]] = [[] for _ in range(count)]
     for classes in labelings:
@@ -123,4 +125,4 @@ def _count_labels(labelings: Iterable[np.ndarray], count: int) -> Census:
         is_known = (labels[:-1] != DONT_CARE) & (labels[1:] != DONT_CARE)
         np.add.at(uses, (labels[:-1][is_known], labels[1:][is_known]), 1)
     chances = np.repeat(uses.sum(axis=1), count)
-    return Census(uses.ravel(), chances, [np.array(found, int) for found in lengths])
+    return LabelCounts(uses.ravel(), chances, [np.array(found, int) for found in lengths])

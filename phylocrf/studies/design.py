@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.gene import Transcript
-from phylocrf.data.intervals import Intervals
-from phylocrf.data.region import Region, merge_regions
+from phylocrf.data.intervals import Intervals, subtract
+from phylocrf.data.region import Region
 from phylocrf.learning.recipe import Recipe
 
 
@@ -104,18 +104,6 @@ def split_folds(parts: Sequence[Region], count: int) -> list[Fold]:
         test = [share for share in shares if share.length > 0]
         folds.append(Fold(subtract(parts, test), test))
     return folds
-
-
-def subtract(parts: Sequence[Region], taken: Sequence[Region]) -> list[Region]:
-    holes = Intervals((region, region) for region in merge_regions(taken))
-    left = []
-    for part in parts:
-        start = part.start
-        for hole in holes.overlapping(part):
-            left.append(part.clip(start, hole.start))
-            start = hole.end
-        left.append(part.clip(start, part.end))
-    return [region for region in left if region.length > 0]
 
 
 def first_genes(

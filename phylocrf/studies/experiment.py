@@ -10,6 +10,7 @@ from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.genetic_code import GeneticCode
+from phylocrf.data.intervals import subtract
 from phylocrf.data.tree import Tree
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, all_or_none, check_outputs
@@ -24,7 +25,7 @@ from phylocrf.sources.alignments import Paths
 from phylocrf.sources.inputs import Inputs, Sources
 from phylocrf.sources.lineage import open_lineage
 from phylocrf.sources.sequences import shared_sequences
-from phylocrf.studies.design import Design, Fold, split_folds, subtract
+from phylocrf.studies.design import Design, Fold, split_folds
 from phylocrf.studies.findings import Findings
 from phylocrf.studies.report import write_report
 from phylocrf.studies.runs import Job, Outcome, Runner

@@ -7,8 +7,8 @@ from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.region import Region
 from phylocrf.io.genome import Genome
+from phylocrf.learning.context import require_known_kinds
 from phylocrf.learning.model import TrainedModel
-from phylocrf.learning.settings import require_known_kinds
 from phylocrf.progress import log
 from phylocrf.sources.inputs import Inputs
 

@@ -22,6 +22,7 @@ from phylocrf.learning.checkpoint import Checkpoint
 from phylocrf.learning.digests import digest, digest_genome
 from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
+from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.parallel import Workers
 from phylocrf.progress import log
 from phylocrf.segmenter.model import LabelModel
@@ -33,7 +34,8 @@ from phylocrf.sources.sequences import shared_sequences
 
 AnyModel = TypeVar("AnyModel", Model, LabelModel)
 
-LEAST_GENES = 5
+_LEAST_GENES = 20
+_LEAST_GENES_TO_COUNT = 5  # a model that is only counted cannot fit its few genes so closely
 
 
 class _Options(TypedDict, total=False):
@@ -51,6 +53,7 @@ class _Options(TypedDict, total=False):
     objective: str | None
     start_from: Model | FilePath | None
     genetic_code: int | None
+    complete_annotation: bool
     force: bool
     rename: Renames
     checkpoint: FilePath | None
@@ -79,6 +82,7 @@ def train(
     objective: str | None = None,
     start_from: Model | FilePath | None = None,
     genetic_code: int | None = None,
+    complete_annotation: bool = False,
     force: bool = False,
     rename: Renames = None,
     checkpoint: FilePath | None = None,
@@ -107,6 +111,8 @@ def train(
         `"boundary-accuracy"`, in place of the recipe's.
     :param start_from: A gene model to adapt, or to add evidence to. This is `--from`.
     :param genetic_code: NCBI's number for it. By default, that of `start_from`, or else 1.
+    :param complete_annotation: Whether to take all that is not annotated for intergenic, however
+        much it looks like genes.
     :param force: Whether to train although there are too few genes for a usable model.
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
     :param checkpoint: A file that keeps the progress, so that the same call can go on after an
@@ -135,6 +141,7 @@ def train(
         threads=threads,
         scheduler=scheduler,
     )
+    checks.flag("complete_annotation", complete_annotation)
     checks.flag("force", force)
     if checkpoint is not None:
         checks.file_path("checkpoint", checkpoint)
@@ -153,7 +160,7 @@ def train(
     job = _Job(inputs, recipe, checkpoint, checks.whole_number("seed", seed))
     if annotation is None:
         return job.train_labels(checks.file_path("labels", labels))
-    return job.train_genes(annotation, code, base, force)
+    return job.train_genes(annotation, code, base, is_complete=complete_annotation, force=force)
 
 
 @dataclass(frozen=True)
@@ -168,6 +175,8 @@ class _Job:
         annotation: FilePath | Iterable[Transcript],
         code: GeneticCode,
         base: Model | None,
+        *,
+        is_complete: bool,
         force: bool,
     ) -> Model:
         inputs = self.inputs
@@ -178,9 +187,10 @@ class _Job:
         corpus = Corpus.gather(genome, transcripts, regions, self.recipe.grammar(code))
         log.info("Annotation: %s", corpus.reference)
         if not (base or force):
-            _require_enough_genes(len(corpus.reference.parses))
+            _require_enough_genes(len(corpus.reference.parses), self.recipe)
         with inputs.open_workers(genome) as workers:
-            corpus = leave_unannotated_open(corpus, workers, base)
+            if not is_complete:
+                corpus = leave_unannotated_open(corpus, workers, base)
             reference = corpus.reference
             facts = (reference.parses, reference.uncertain, reference.grammar)
             run = self._run(workers, genome, corpus.parts, facts)
@@ -212,10 +222,11 @@ class _Job:
         return replace(model, provenance=model.provenance | {"seed": self.seed})
 
 
-def _require_enough_genes(count: int) -> None:
-    if count < LEAST_GENES:
+def _require_enough_genes(count: int, recipe: Recipe) -> None:
+    least = _LEAST_GENES_TO_COUNT if recipe.training.objective == GENERATIVE else _LEAST_GENES
+    if count < least:
         raise InputError(
-            f"{count} genes are too few to give a usable model; it takes at least {LEAST_GENES}."
+            f"{count} genes are too few to give a usable model; it takes at least {least}."
             " `train --from MODEL` adapts a model to a few genes, and `annotate` needs none;"
             " --force trains anyway"
         )

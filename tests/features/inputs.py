@@ -10,7 +10,7 @@ from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.layout import GeneLayout
 from phylocrf.data.window import SPACER
-from phylocrf.features.base import Setting
+from phylocrf.features.base import FeatureContext
 from phylocrf.features.view import View
 from phylocrf.genefinder.sites import all_candidates
 from phylocrf.learning.scorer import Scorer
@@ -21,12 +21,12 @@ GRAMMAR = Grammar.standard(CODE)
 TARGET = "t"
 
 
-def gene_setting(informants=("i",)):
+def gene_context(informants=("i",)):
     """A gene model's setting, in which each informant is a clade by itself."""
     tree = Tree.lone(TARGET)
     if informants:
         tree = parse_tree(f"({','.join(f'{name}:0.1' for name in (TARGET, *informants))});")
-    return Setting(GeneLayout(GRAMMAR), tree, TARGET, [[name] for name in informants])
+    return FeatureContext(GeneLayout(GRAMMAR), tree, TARGET, [[name] for name in informants])
 
 
 def view_of(target, *, insertions=(), hints=None, **informants):

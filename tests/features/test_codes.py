@@ -12,7 +12,7 @@ from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.layout import GeneLayout
 from phylocrf.data.window import SPACER
 from phylocrf.features import exons, frames, lookup
-from phylocrf.features.base import Setting
+from phylocrf.features.base import FeatureContext
 from phylocrf.features.evidence import Cover
 from phylocrf.features.tables import digits
 from phylocrf.features.view import View
@@ -21,7 +21,7 @@ from tests.features.inputs import GRAMMAR
 from tests.helpers import spaced
 
 CODE = GeneticCode.ncbi()
-SETTING = Setting(GeneLayout(GRAMMAR), Tree.lone("t"), "t")
+SETTING = FeatureContext(GeneLayout(GRAMMAR), Tree.lone("t"), "t")
 
 
 def view_of(rows):

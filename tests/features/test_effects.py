@@ -11,7 +11,7 @@ from phylocrf.data.evidence import CODING, EXON, INTRON, NO_FRAME
 from phylocrf.data.layout import Layout, SegmentType
 from phylocrf.features.base import REGISTRY
 from phylocrf.learning.scorer import Scorer
-from tests.features.inputs import both_strands, gene_setting, text_spans, view_of
+from tests.features.inputs import both_strands, gene_context, text_spans, view_of
 
 LENGTH = 3000
 INFORMANTS = ("i", "j")
@@ -63,7 +63,7 @@ def views():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_trained_array_has_an_effect_and_the_right_gradient(name):
     random = np.random.default_rng(1)
-    setting = gene_setting(INFORMANTS)
+    setting = gene_context(INFORMANTS)
     if name == "lengths":
         lengths = (SegmentType("element", bound=40, tail=0, stay=0),)
         setting = replace(setting, layout=Layout(("background", "element"), 4, lengths))

@@ -12,10 +12,10 @@ from phylocrf.data.layout import GeneLayout
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.examples import make_example
+from phylocrf.learning.context import with_sources
 from phylocrf.learning.fitting import count_weights
 from phylocrf.learning.loss import Coordinates, Loss
 from phylocrf.learning.scorer import Scorer
-from phylocrf.learning.settings import with_sources
 from phylocrf.parallel import Workers
 from tests.features.inputs import GRAMMAR
 
@@ -86,7 +86,7 @@ def make_fit(model, corpus, recipe):
     scorer = Scorer(setting, recipe.build(setting), np.float64)
     crf = GeneCRF(scorer, {}, site_filter=model.crf.site_filter)
     examples = [make_example(crf, corpus.genome.with_species(setting.species), corpus.pieces[0])]
-    start = count_weights(crf.scorer, examples, corpus.census)
+    start = count_weights(crf.scorer, examples, corpus.label_counts)
     # The fit to so few genes is too good to leave any gradient.
     start = {
         name: {key: a * (0.05 if key == "weight" else 1) for key, a in own.items()}

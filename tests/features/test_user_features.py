@@ -9,7 +9,7 @@ import pytest
 import phylocrf
 from phylocrf import InputError, Recipe
 from phylocrf.features.base import REGISTRY
-from tests.features.inputs import gene_setting, view_of
+from tests.features.inputs import gene_context, view_of
 
 BUILT_IN = sorted(name for name, kind in REGISTRY.items() if "phylocrf." in kind.__module__)
 
@@ -54,10 +54,10 @@ def test_a_users_feature_with_a_built_in_name_can_be_used_beside_it():
     mine = feature_named("gaps")
     default = Recipe.load("default")
     recipe = default.with_feature(mine).with_feature("gaps", scale=2)
-    features = Recipe.from_dict(recipe.to_dict()).build(gene_setting())
+    features = Recipe.from_dict(recipe.to_dict()).build(gene_context())
     assert type(features["gaps"]) is built_in
     assert type(features["user:gaps"]) is mine
-    assert type(default.with_feature("gaps", mine).build(gene_setting())["gaps"]) is mine
+    assert type(default.with_feature("gaps", mine).build(gene_context())["gaps"]) is mine
     for undecided in (default, Recipe()):
         with pytest.raises(InputError, match="user:gaps"):
             undecided.with_feature("gaps")
@@ -98,7 +98,7 @@ def test_only_named_functions_become_features(function):
     ],
 )
 def test_a_function_must_give_a_number_for_each_position(result):
-    feature = feature_named("odd", result)(gene_setting())
+    feature = feature_named("odd", result)(gene_context())
     with pytest.raises(InputError, match="the feature odd"):
         feature.prepare(view_of("ACGTAC"))
 
@@ -107,7 +107,7 @@ def test_a_function_must_give_a_number_for_each_position(result):
     "result", [lambda length: [1] * length, lambda length: np.ones((1, length), bool)]
 )
 def test_lists_and_flags_are_numbers(result):
-    feature = feature_named("plain", result)(gene_setting())
+    feature = feature_named("plain", result)(gene_context())
     view = view_of("ACG")
     assert feature.prepare(view).tolist() == [1] * len(view)
 
@@ -132,4 +132,4 @@ def test_a_class_must_declare_sound_parameters(parameters):
             pass
 
     with pytest.raises(InputError, match="in feature Odd"):
-        Recipe().with_feature(Odd).build(gene_setting())
+        Recipe().with_feature(Odd).build(gene_context())

@@ -11,7 +11,7 @@ from phylocrf.features.evidence import Ends, Exact
 from phylocrf.features.markov import InterpolatedMarkov
 from phylocrf.features.pairs import BoundaryClassifiers
 from tests.features.inputs import (
-    gene_setting,
+    gene_context,
     in_text,
     scores_of,
     text_positions,
@@ -19,7 +19,7 @@ from tests.features.inputs import (
     view_of,
 )
 
-SETTING = gene_setting()
+SETTING = gene_context()
 CLASSES = SETTING.layout.classes
 # An exon from 3 to 12, an intron to 72, and an exon to 81. It has no other ATG, GT, GC or AG.
 GENE = "CCC" + "ATGAAACCC" + "GT" + "C" * 56 + "AG" + "AAACCCTAA" + "CCC"
@@ -44,7 +44,7 @@ def test_gaps_tell_indels_that_keep_the_frame_from_those_that_shift_it():
 
 
 def test_each_clades_gaps_and_shared_frameshifts_have_their_own_weights():
-    feature = gaps.Gaps(gene_setting(("i", "j")))
+    feature = gaps.Gaps(gene_context(("i", "j")))
     view = view_of("ACGTACGTAC", i="A-GTA-GTAC", j="A-GTACG-AC")
 
     def scored_positions(**weights):

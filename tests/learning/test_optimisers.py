@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from phylocrf import Chain, ChainSyntax, Potentials, TrainingError
-from phylocrf.learning.objectives import OBJECTIVES, Target
+from phylocrf.learning.objectives import OBJECTIVES, TrainingLabels
 from phylocrf.learning.optimisers import OPTIMISERS, Mira, Rprop
 from phylocrf.learning.schedule import Schedule
 from tests.helpers import differences
@@ -97,7 +97,9 @@ def labelled_chain(labels):
     sites = [(position, 1) for position in range(1, len(labels))]
     chain = Chain(ChainSyntax.of(2), sites)
     boundaries = np.where(np.diff(labels) == 1, 1, -1)
-    return Target(chain, chain.given(chain.syntax.allowed(labels)), np.array(labels), boundaries)
+    return TrainingLabels(
+        chain, chain.given(chain.syntax.allowed(labels)), np.array(labels), boundaries
+    )
 
 
 def test_the_hinge_is_the_best_rivals_lead_plus_its_cost():

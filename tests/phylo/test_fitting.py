@@ -2,7 +2,7 @@ import numpy as np
 
 from phylocrf import TreePotentials, Window, parse_tree
 from phylocrf.data.layout import Layout
-from phylocrf.features.base import Sample, Setting, Truth
+from phylocrf.features.base import FeatureContext, Sample, Truth
 from phylocrf.features.phylogeny import Phylogeny
 from phylocrf.features.view import View
 from phylocrf.learning.scorer import Scorer
@@ -46,7 +46,9 @@ def test_the_tree_classifies_coding_sequence_better_than_independent_informants(
 
     def log_odds(subtree):
         """Fit on the first half of the stretches, and score them all."""
-        setting = Setting(Layout(("other", "first", "second", "third"), 1), subtree, "target")
+        setting = FeatureContext(
+            Layout(("other", "first", "second", "third"), 1), subtree, "target"
+        )
         bases = np.array([rows[name] for name in setting.species])
         scorer = Scorer(setting, {"tree": Phylogeny(setting)})
         prepared = scorer.prepare([View(Window(setting.species, bases, bases * 0, labels < 0))])

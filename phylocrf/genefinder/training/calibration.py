@@ -48,12 +48,12 @@ def calibrate(crf: GeneCRF, examples: Sequence[Example]) -> float:
 
 
 def _judge(crf: GeneCRF, example: Example) -> _Verdicts:
-    prepared, target = example
-    assert isinstance(target.free, SemiMarkov)
-    lattice = target.free.lattice
-    inference = target.free.infer(crf.potentials(prepared))
+    prepared, labels = example
+    assert isinstance(labels.free, SemiMarkov)
+    lattice = labels.free.lattice
+    inference = labels.free.infer(crf.potentials(prepared))
     path = inference.best_junctions
-    verdicts = np.append(target.boundaries, 0)[lattice.site[path]]
+    verdicts = np.append(labels.boundaries, 0)[lattice.site[path]]
     ends = np.flatnonzero(crf.junctions.tables.closes_exon[lattice.kind[path]])
     ends = ends[(verdicts[ends] != 0) & (verdicts[ends - 1] != 0)]
     right = np.count_nonzero((verdicts[ends] > 0) & (verdicts[ends - 1] > 0))

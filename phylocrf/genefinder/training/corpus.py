@@ -11,7 +11,7 @@ from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.intervals import Intervals
-from phylocrf.data.layout import Census, GeneLayout
+from phylocrf.data.layout import GeneLayout, LabelCounts
 from phylocrf.data.region import Region
 from phylocrf.genefinder.training.counts import count_labels, with_bounds
 from phylocrf.genefinder.training.pieces import Piece, cut_pieces
@@ -28,7 +28,7 @@ class Corpus:
     genome: Genome
     parts: list[Region]
     reference: Reference
-    census: Census
+    label_counts: LabelCounts
     unannotated: int = 0  # how many stretches look like genes that the annotation lacks
 
     @classmethod
@@ -51,24 +51,27 @@ class Corpus:
         reference.settle_introns()
         _require_agreement(reference)
         bases = sum(part.length for part in parts)
-        census = count_labels(reference.parses, GeneLayout(reference.grammar), bases)
-        return cls(genome, parts, reference, census)
+        label_counts = count_labels(reference.parses, GeneLayout(reference.grammar), bases)
+        return cls(genome, parts, reference, label_counts)
 
     def leaving_open(self, genes: Sequence[Transcript], stretches: Sequence[Region]) -> "Corpus":
         """The same corpus, given that there are probably more genes, within some stretches."""
         reference = replace(self.reference, uncertain=[*self.reference.uncertain, *stretches])
-        census = count_labels(reference.parses, GeneLayout(reference.grammar), self.bases, genes)
-        return replace(self, reference=reference, census=census, unannotated=len(genes))
+        label_counts = count_labels(
+            reference.parses, GeneLayout(reference.grammar), self.bases, genes
+        )
+        return replace(self, reference=reference, label_counts=label_counts, unannotated=len(genes))
 
     @cached_property
     def grammar(self) -> Grammar:
         """With the limits on lengths that these genes suggest."""
-        return with_bounds(GeneLayout(self.reference.grammar), self.census)
+        return with_bounds(GeneLayout(self.reference.grammar), self.label_counts)
 
     @cached_property
     def pieces(self) -> list[Piece]:
         shortest_intron = max(state.shortest for state in self.grammar.introns)
-        return cut_pieces(self.parts, self.reference, shortest_intron + _CLEARANCE)
+        pieces = cut_pieces(self.parts, self.reference, shortest_intron + _CLEARANCE)
+        return [piece for piece in pieces if not piece.is_open]
 
     def sample(self, most: int) -> list[Piece]:
         """Pieces with genes, from all over the genome."""

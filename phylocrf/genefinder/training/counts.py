@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Frame, Grammar
-from phylocrf.data.layout import FREE, Census, GeneLayout
+from phylocrf.data.layout import FREE, GeneLayout, LabelCounts
 from phylocrf.genefinder.parses import Parse
 
 # For each state, the share of its lengths that get scores of their own, and the most such lengths
@@ -20,7 +20,7 @@ _OTHER_BOUND = (0.99, 2000)
 
 def count_labels(
     parses: Sequence[Parse], layout: GeneLayout, bases: int, others: Sequence[Transcript] = ()
-) -> Census:
+) -> LabelCounts:
     """Count in whole genes that do not overlap, on sequence of so many bases.
 
     `others` are further genes, of which only the places are trusted.
@@ -52,17 +52,17 @@ def count_labels(
     _count_stays(layout, bases_in, uses, chances)
     _count_edges(layout, bases_in, uses, chances)
     uses[FREE] = 1
-    return Census(uses, chances, [np.array(found, int) for found in lengths])
+    return LabelCounts(uses, chances, [np.array(found, int) for found in lengths])
 
 
-def with_bounds(layout: GeneLayout, census: Census) -> Grammar:
+def with_bounds(layout: GeneLayout, label_counts: LabelCounts) -> Grammar:
     """Give scores of their own to the lengths that are common."""
     grammar = layout.grammar
     rules = {grammar.background: _GAP_BOUND, grammar.exon: _EXON_BOUND}
     bounds = {}
     for state in layout.scored_states:
         share, most = rules.get(state, _OTHER_BOUND)
-        types = zip(layout.segment_types, census.lengths, strict=True)
+        types = zip(layout.segment_types, label_counts.lengths, strict=True)
         tail = layout.tail_type(state)
         lengths = np.concatenate([found for kind, found in types if kind.tail == tail])
         bounds[state.name] = int(min(np.quantile(lengths, share) + 1, most)) if len(lengths) else 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.data.alphabet import UNKNOWN
-from phylocrf.data.intervals import Intervals
+from phylocrf.data.intervals import Intervals, subtract
 from phylocrf.data.layout import DONT_CARE, GeneLayout
 from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.window import spaced_offsets
@@ -54,6 +54,12 @@ class Piece:
     @property
     def has_genes(self) -> bool:
         return any(stretch.parses for stretch in self.stretches)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has no label at all, and so teaches nothing."""
+        labelled = (subtract([region], uncertain) for region, _, uncertain in self.stretches)
+        return not (self.has_genes or any(labelled))
 
     @property
     def offsets(self) -> list[int]:

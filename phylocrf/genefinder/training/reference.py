@@ -45,6 +45,11 @@ class Reference:
     def used(self) -> list[Transcript]:
         return [parse.gene for parse in self.parses]
 
+    @property
+    def annotated(self) -> list[Region]:
+        """The places of all the genes, whether they are used or not."""
+        return [*(gene.region for gene in self.used), *self.uncertain]
+
     def add(self, part: Region, bases: np.ndarray, transcripts: Iterable[Transcript]) -> None:
         """Sort out the transcripts that touch one stretch of sequence.
 

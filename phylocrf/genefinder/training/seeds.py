@@ -61,11 +61,17 @@ def with_vague_introns(corpus: Corpus) -> Corpus:
     grammar = corpus.reference.grammar.with_lengths(shortest=shortest)
     layout = GeneLayout(grammar)
     genes = _imagine_genes()
-    census = count_labels([Parse.usual(gene, grammar) for gene in genes], layout, genes[-1].end)
+    label_counts = count_labels(
+        [Parse.usual(gene, grammar) for gene in genes], layout, genes[-1].end
+    )
     for kind in grammar.splice_pairs[0]:
         # With no sites to count, nothing else credits a splice site for its fixed bases.
-        census.uses[layout.signal_transitions(kind)] *= 4 ** len(grammar.signals[kind].motifs[0])
-    return replace(corpus, reference=replace(corpus.reference, grammar=grammar), census=census)
+        label_counts.uses[layout.signal_transitions(kind)] *= 4 ** len(
+            grammar.signals[kind].motifs[0]
+        )
+    return replace(
+        corpus, reference=replace(corpus.reference, grammar=grammar), label_counts=label_counts
+    )
 
 
 def _imagine_genes() -> list[Transcript]:

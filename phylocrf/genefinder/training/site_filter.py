@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.data.grammar import Frame, Grammar
 from phylocrf.data.tree import Tree
-from phylocrf.features.base import Setting
+from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.site_filter.filter import (
@@ -39,7 +39,7 @@ def train_site_filter(corpus: Corpus, run: Run, counted_only: bool = False) -> S
     crf = small_crf(corpus, recipe)
     make = partial(make_example, crf, corpus.genome.alone)
     examples = ExampleCache(make, corpus.sample(_MOST_PIECES)).filled(run.workers)
-    weights = count_weights(crf.scorer, examples, corpus.census)
+    weights = count_weights(crf.scorer, examples, corpus.label_counts)
     if not counted_only:
         weights = fit_weights(
             crf.scorer, recipe, examples, weights, run, "Training the site filter"
@@ -75,7 +75,7 @@ def small_crf(corpus: Corpus, recipe: Recipe) -> GeneCRF:
     }
     grammar = corpus.grammar.without_lengths().with_lengths(bounds=bounds)
     target = corpus.genome.species[0]
-    setting = Setting(junctions_of(grammar).layout, Tree.lone(target), target)
+    setting = FeatureContext(junctions_of(grammar).layout, Tree.lone(target), target)
     return GeneCRF(Scorer(setting, recipe.build(setting)), weights={})
 
 
@@ -115,11 +115,11 @@ def _least_signals(crf: GeneCRF, examples: Sequence[Example]) -> np.ndarray:
     """For each kind of splice site, a score that nearly all the true ones exceed."""
 
     def true_sites(example: Example) -> np.ndarray:
-        prepared, target = example
+        prepared, labels = example
         potentials = crf.potentials(prepared)
         kinds = np.concatenate([inputs["signals"].kind for inputs in prepared.inputs])
-        _, marginals = target.free.marginals(potentials)
-        return np.array([kinds, potentials.boundary, marginals.boundary])[:, target.boundaries > 0]
+        _, marginals = labels.free.marginals(potentials)
+        return np.array([kinds, potentials.boundary, marginals.boundary])[:, labels.boundaries > 0]
 
     checked = range(min(len(examples), _CHECKED_PIECES))
     kinds, scores, posteriors = np.hstack([true_sites(examples[number]) for number in checked])

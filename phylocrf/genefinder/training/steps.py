@@ -11,7 +11,7 @@ from phylocrf.data.grammar import Grammar
 from phylocrf.data.layout import DONT_CARE
 from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
-from phylocrf.features.base import Setting
+from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
@@ -20,12 +20,12 @@ from phylocrf.genefinder.training.calibration import calibrate
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.examples import make_example
 from phylocrf.genefinder.training.site_filter import train_site_filter
+from phylocrf.learning.context import make_context, with_sources
 from phylocrf.learning.examples import ExampleCache
 from phylocrf.learning.fitting import Run, count_weights, fit_weights
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.learning.scorer import Nested, Scorer
-from phylocrf.learning.settings import make_setting, with_sources
 from phylocrf.learning.simulation_parameters import (
     SIGNAL_OFFSETS,
     SimulationParameters,
@@ -52,7 +52,7 @@ def fit_gene_model(
     recipe = with_sources(recipe, corpus.genome)
     layout = junctions_of(_choose_grammar(corpus, recipe, base)).layout
     like = base.setting if base else None
-    setting = make_setting(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
+    setting = make_context(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
     scorer = Scorer(setting, recipe.build(setting))
     inherited = _inherit(base, scorer, recipe) if base else {}
     fresh = [name for name in scorer.features if name not in inherited]
@@ -76,7 +76,7 @@ def fit_gene_model(
 
     make = partial(make_example, crf, corpus.genome.with_species(setting.species))
     examples = ExampleCache(make, corpus.pieces).filled(run.workers)
-    start = count_weights(scorer, examples, corpus.census, inherited)
+    start = count_weights(scorer, examples, corpus.label_counts, inherited)
     crf = replace(crf, weights=fit_weights(scorer, trained, examples, start, run))
     if base and adds_evidence:
         inverse_temperature = base.crf.inverse_temperature
@@ -133,7 +133,7 @@ def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
     return inherited
 
 
-def _simulation_parameters(corpus: Corpus, setting: Setting) -> SimulationParameters:
+def _simulation_parameters(corpus: Corpus, setting: FeatureContext) -> SimulationParameters:
     """Only the plus strand's genes are read."""
     layout = setting.gene_layout
     genome = corpus.genome.with_species(setting.species)
@@ -149,6 +149,6 @@ def _simulation_parameters(corpus: Corpus, setting: Setting) -> SimulationParame
             classes = piece.classes(window.target, layout)
             yield window, np.where(classes > layout.per_strand, DONT_CARE, classes)
 
-    parameters = estimate_simulation_parameters(setting, labelled(), corpus.census)
+    parameters = estimate_simulation_parameters(setting, labelled(), corpus.label_counts)
     known = counts[..., :UNKNOWN]
     return parameters._replace(signals=known / known.sum(axis=2, keepdims=True))

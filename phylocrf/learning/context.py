@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from phylocrf.data.errors import InputError, some_of
-from phylocrf.data.evidence import KIND_NAMES, Evidence
+from phylocrf.data.evidence import Evidence
 from phylocrf.data.layout import Layout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
-from phylocrf.features.base import Setting
+from phylocrf.features.base import FeatureContext
+from phylocrf.features.evidence import describe_source
 from phylocrf.io.genome import Genome
 from phylocrf.learning.branch_lengths import complete_lengths
 from phylocrf.learning.recipe import Recipe
@@ -19,14 +18,14 @@ from phylocrf.progress import log
 _FEW_INTERVALS = 100  # so small a file may lack a kind of interval by chance
 
 
-def make_setting(
+def make_context(
     layout: Layout,
     tree: Tree,
     genome: Genome,
     parts: Sequence[Region],
     clades: int,
-    like: Setting | None = None,
-) -> Setting:
+    like: FeatureContext | None = None,
+) -> FeatureContext:
     """With `like`, the clades are matched to that setting's, so that its weights carry over."""
     target = genome.species[0]
     tree = complete_lengths(tree, genome, parts, fitted=like.tree if like else None)
@@ -34,14 +33,14 @@ def make_setting(
         groups = match_groups(tree, target, like.tree, like.target, like.groups)
     else:
         groups = group_informants(tree, target, clades)
-    return Setting(layout, tree, target, groups)
+    return FeatureContext(layout, tree, target, groups)
 
 
 def with_sources(recipe: Recipe, genome: Genome) -> Recipe:
     """Add features for the evidence that is given, and drop those of any that is not."""
     require_known_kinds(recipe, genome)
-    for name, tracks in genome.evidence.items():
-        recipe = recipe.with_source(name, Evidence.join([track.items for track in tracks.values()]))
+    for source in genome.evidence:
+        recipe = recipe.with_source(source, _all_intervals(genome, source))
     absent = [
         name
         for name, options in recipe.features.items()
@@ -57,17 +56,24 @@ def require_known_kinds(recipe: Recipe, genome: Genome) -> None:
 
     The features would not see a new kind, and would take a missing one as speaking against genes.
     """
-    for source, tracks in genome.evidence.items():
+    for source in genome.evidence:
         readers = [
             options for options in recipe.features.values() if options.get("source") == source
         ]
-        trained = {kind for options in readers for kind in options.get("kinds", ())}
-        kinds = (np.unique(track.items.kind) for track in tracks.values())
-        given = {KIND_NAMES[kind] for found in kinds for kind in found}
-        could_lack_some = sum(len(track.items.kind) for track in tracks.values()) < _FEW_INTERVALS
-        if trained and not (given == trained or (given < trained and could_lack_some)):
+        if not readers:
+            continue
+        trained = readers[0]
+        items = _all_intervals(genome, source)
+        given = describe_source(items)
+        new = set(given["kinds"]) - {*given["rare"], *trained.get("kinds", ())}
+        missing = set(trained.get("kinds", ())) - {*trained.get("rare", ()), *given["kinds"]}
+        if new or (missing and len(items.kind) >= _FEW_INTERVALS):
             raise InputError(
-                f"the evidence {source} has intervals of the kinds {some_of(sorted(given), 12)},"
-                f" but the model learnt that source from {some_of(sorted(trained), 12)}."
+                f"the evidence {source} has intervals of the kinds {', '.join(given['kinds'])},"
+                f" but the model learnt that source from {', '.join(trained.get('kinds', ()))}."
                 " Give the same type of file, or add this one under a new name with `train --from`"
             )
+
+
+def _all_intervals(genome: Genome, source: str) -> Evidence:
+    return Evidence.join([track.items for track in genome.evidence[source].values()])
