@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+_NOT_OF_THE_RESULT = ("--threads", "--scheduler", "-o", "--output", "--proteins")
+
 
 class Command(click.Command):
     """Lets `--alignment` take several files at once, as a shell's wildcard gives them."""
@@ -50,11 +52,9 @@ class Pair(click.ParamType):
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[str, str]:
         name, _, rest = value.partition("=")
-        return (
-            (name, rest)
-            if name and rest
-            else self.fail(f"expected NAME=..., not '{value}'", param, ctx)
-        )
+        if not (name and rest):
+            self.fail(f"expected NAME=..., not '{value}'", param, ctx)
+        return name, rest
 
 
 def as_mapping(
@@ -147,31 +147,22 @@ def check_outputs(outputs: Iterable[Any], *inputs: Any, folders: bool = False) -
     from phylocrf.io import files
 
     def texts(value: Any) -> list[str]:
-        if isinstance(value, dict | list | tuple):
-            return [
-                text
-                for item in (value.values() if isinstance(value, dict) else value)
-                for text in texts(item)
-            ]
+        if isinstance(value, dict):
+            return texts(list(value.values()))
+        if isinstance(value, list | tuple):
+            return [text for item in value for text in texts(item)]
         return [value] if isinstance(value, str) else []
 
-    files.check_outputs(
-        outputs, [text for text in texts(inputs) if os.access(text, os.F_OK)], folders
-    )
+    existing = [text for text in texts(inputs) if os.access(text, os.F_OK)]
+    files.check_outputs(outputs, existing, folders)
 
 
 def command_line() -> str:
-    """As typed, without the options that cannot change the result, so equal runs give equal
-    bytes."""
-    kept, arguments = ["phylocrf"], iter(sys.argv[1:])
+    """As typed, less the options that cannot change the result: equal runs give equal bytes."""
+    kept = ["phylocrf"]
+    arguments = iter(sys.argv[1:])
     for argument in arguments:
-        if argument.partition("=")[0] in (
-            "--threads",
-            "--scheduler",
-            "-o",
-            "--output",
-            "--proteins",
-        ):
+        if argument.partition("=")[0] in _NOT_OF_THE_RESULT:
             if "=" not in argument:
                 next(arguments, None)
         elif argument not in ("-q", "--quiet"):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from click import FloatRange
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
@@ -16,6 +17,7 @@ from phylocrf.data.tree import Tree
 from phylocrf.features.view import View
 
 Arrays = dict[str, np.ndarray]
+NotNegative = Annotated[float, FloatRange(min=0)]
 
 INFORMANTS = "the informants"
 USER_PREFIX = "user:"  # before the name of a user's feature, if a built-in one has that name

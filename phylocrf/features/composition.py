@@ -1,7 +1,6 @@
 """The target's composition over a wider stretch: k-mer counts, GC content and tandem repeats."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -20,13 +19,13 @@ _GC_LEVELS = np.linspace(0.3, 0.66, 10)
 def window_sums(values: np.ndarray, first: int, last: int) -> np.ndarray:
     """For each position of the last axis, the sum over offsets from `first` up to `last`."""
     length = values.shape[-1]
-    before, after = max(-first, 0) + 1, max(last, 0)
-    sums = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(before, after)]).cumsum(
-        axis=-1, dtype=float
-    )
-    return (
-        sums[..., before + last - 1 :][..., :length] - sums[..., before + first - 1 :][..., :length]
-    )
+    before = max(-first, 0) + 1
+    after = max(last, 0)
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(before, after)])
+    sums = padded.cumsum(axis=-1, dtype=float)
+    up_to_first = sums[..., before + first - 1 :][..., :length]
+    up_to_last = sums[..., before + last - 1 :][..., :length]
+    return up_to_last - up_to_first
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +46,8 @@ class KmerCounts(Kmers):
     def forward(self, tables: Arrays, inputs: np.ndarray, potentials: Potentials) -> None:
         each = replace(potentials, content=np.zeros_like(potentials.content))
         super().forward(tables, inputs, each)
-        potentials.content += window_sums(each.content, *self.window) / (
-            self.window[1] - self.window[0]
-        )
+        first, last = self.window
+        potentials.content += window_sums(each.content, first, last) / (last - first)
 
     def backward(
         self, tables: Arrays, inputs: np.ndarray, gradient: Potentials, by_tables: Arrays
@@ -86,17 +84,16 @@ class GcContent(ContentTable):
         }
 
     def prepare(self, view: View) -> np.ndarray:
-        bases, share = view.target, np.zeros(len(view))
-        cuts = np.flatnonzero(np.diff(bases == GAP, prepend=True, append=True)).tolist()
-        for start, end in list(pairwise(cuts))[::2]:  # Each sequence by itself.
-            own, half = bases[start:end], min(self.width // 2, end - start)
-            strong, known = window_sums(
-                np.array([(own == C) | (own == G), own < UNKNOWN]), -half, half + 1
-            )
+        share = np.zeros(len(view))
+        sequences = np.flatnonzero(np.diff(view.target == GAP, prepend=True, append=True))
+        for start, end in sequences.reshape(-1, 2).tolist():
+            bases = view.target[start:end]
+            reach = min(self.width // 2, end - start)
+            strong = window_sums((bases == C) | (bases == G), -reach, reach + 1)
+            known = window_sums(bases < UNKNOWN, -reach, reach + 1)
             share[start:end] = strong / np.maximum(known, 1)
-        return (np.searchsorted(_GC_LEVELS, share) * (4**self.k + 1) + view.kmers(self.k)).astype(
-            np.uint16
-        )[None]
+        codes = np.searchsorted(_GC_LEVELS, share) * (4**self.k + 1) + view.kmers(self.k)
+        return codes.astype(np.uint16)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +110,8 @@ class TandemRepeats(ContentTable):
         return {"periods": Part(0.05, (axes[1], axes[2] - 1))}
 
     def prepare(self, view: View) -> np.ndarray:
-        hexamers, periods = view.kmers(6), np.zeros((1, len(view)), np.uint16)
+        hexamers = view.kmers(6)
+        periods = np.zeros((1, len(view)), np.uint16)
         for period in range(1, 7):
             again = (hexamers == np.roll(hexamers, period)) & (hexamers < 4**6)
             periods += again & np.roll(again, 6)

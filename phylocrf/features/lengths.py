@@ -1,15 +1,36 @@
 """Explicit length distributions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
-from phylocrf.features.base import Arrays, Feature, Parameter, Sample
+from phylocrf.features.base import Arrays, Feature, NotNegative, Parameter, Sample
 from phylocrf.features.view import View
 
-_SPACINGS = {"coarse": (2.0, 0.5), "medium": (1.25, 0.15), "fine": (1.06, 0.1)}  # ratio, scale
+_POOLED_WEIGHT = 20  # a type's lengths are smoothed toward its state's as if by so many segments
+_UNIFORM_SHARE = 0.005  # keeps every length possible
+
+
+class _Spacing(NamedTuple):
+    ratio: float  # of each knot's length to that of the one before
+    scale: float  # of the prior
+
+
+class _Knots(NamedTuple):
+    """For each length from 1 on."""
+
+    before: np.ndarray
+    toward_next: np.ndarray  # from 0 to 1
+
+
+_CURVES = {
+    "coarse": _Spacing(2.0, 0.5),
+    "medium": _Spacing(1.25, 0.15),
+    "fine": _Spacing(1.06, 0.1),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +40,26 @@ class Lengths(Feature):
     The counted table is corrected by curves that are linear between knots on a log scale.
     """
 
-    scale: float = 1.0
+    scale: NotNegative = 1.0
 
     name = "lengths"
     needs_lengths = True
     per_strand = False
 
     @cached_property
-    def _knots(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """For each length from 1 on, the knot before it and how far it is toward the next."""
-        logs = np.log(np.arange(1, self.setting.layout.duration_shape[1]))
-        places = {name: logs / np.log(ratio) for name, (ratio, _) in _SPACINGS.items()}
-        return {name: (place.astype(int), place % 1) for name, place in places.items()}
+    def _knots(self) -> dict[str, _Knots]:
+        _, bound = self.setting.layout.duration_shape
+        logs = np.log(np.arange(1, bound))
+        places = {name: logs / np.log(spacing.ratio) for name, spacing in _CURVES.items()}
+        return {name: _Knots(place.astype(int), place % 1) for name, place in places.items()}
 
     def parameters(self) -> dict[str, Parameter]:
         layout = self.setting.layout
-        types = layout.duration_shape[0]
-        curves = {
-            name: Parameter(
-                np.zeros((types, knot.max(initial=0) + 2)), _SPACINGS[name][1] * self.scale
-            )
-            for name, (knot, _) in self._knots.items()
-        }
+        types, _ = layout.duration_shape
+        curves = {}
+        for name, knots in self._knots.items():
+            heights = np.zeros((types, knots.before.max(initial=0) + 2))
+            curves[name] = Parameter(heights, _CURVES[name].scale * self.scale)
         return curves | {
             "tail": Parameter(np.zeros(types), 0.5 * self.scale),
             "counted": Parameter(np.zeros(layout.duration_shape), 0),
@@ -49,30 +68,31 @@ class Lengths(Feature):
         }
 
     def count(self, sample: Sample) -> Arrays:
-        layout, label_counts = self.setting.layout, sample.label_counts
-        table, stays = np.zeros(layout.duration_shape), np.zeros(layout.transitions)
-        for row, kind in enumerate(layout.segment_types):
-            kin = [n for n, other in enumerate(layout.segment_types) if other.tail == kind.tail]
-            lengths = np.concatenate([label_counts.lengths[n] for n in kin])
-            if kind.bound <= 1 or len(lengths) < 2:
+        layout = self.setting.layout
+        counts = sample.label_counts
+        table = np.zeros(layout.duration_shape)
+        stays = np.zeros(layout.transitions)
+        for row, (_, bound, tail, stay) in enumerate(layout.segment_types):
+            types = zip(layout.segment_types, counts.lengths, strict=True)
+            of_state = np.concatenate([lengths for other, lengths in types if other.tail == tail])
+            if bound <= 1 or len(of_state) < 2:
                 continue
-            stay = (label_counts.uses[kind.stay] + 0.5) / (label_counts.chances[kind.stay] + 1)
-            excess = lengths[lengths >= kind.bound] - kind.bound + 1
+            staying = (counts.uses[stay] + 0.5) / (counts.chances[stay] + 1)
+            excess = of_state[of_state >= bound] - bound + 1
             # One imagined long segment keeps the tail open when the data have none.
-            tail_mean = (excess.sum() + kind.bound) / (len(excess) + 1)
-            tail_share = (len(excess) + 1) / (len(lengths) + 2)
+            tail_mean = (excess.sum() + bound) / (len(excess) + 1)
+            tail_share = (len(excess) + 1) / (len(of_state) + 2)
             slope = -1 / tail_mean
-            stays[kind.stay] = slope - np.log(stay)
+            stays[stay] = slope - np.log(staying)
 
-            each = np.arange(1, kind.bound)
-            pooled = _density(lengths, kind.bound)
-            own = label_counts.lengths[row]
-            density = (len(own) * _density(own, kind.bound) + 20 * pooled) / (len(own) + 20)
-            density = 0.995 * density + 0.005 / kind.bound
-            table[row, each] = np.log(density) - slope * (each - 1) - np.log1p(-stay)
-            table[row, 0] = (
-                np.log(tail_share / tail_mean) - slope * (kind.bound - 1) - np.log1p(-stay)
-            )
+            of_type = counts.lengths[row]
+            density = len(of_type) * _density(of_type, bound)
+            density += _POOLED_WEIGHT * _density(of_state, bound)
+            density /= len(of_type) + _POOLED_WEIGHT
+            density = (1 - _UNIFORM_SHARE) * density + _UNIFORM_SHARE / bound
+            leaving = np.log1p(-staying)
+            table[row, 1:bound] = np.log(density) - slope * np.arange(bound - 1) - leaving
+            table[row, 0] = np.log(tail_share / tail_mean) - slope * (bound - 1) - leaving
         return {"counted": table, "counted_stay": stays}
 
     def prepare(self, view: View) -> None:
@@ -81,8 +101,9 @@ class Lengths(Feature):
     def expand(self, weights: Arrays) -> Arrays:
         table = weights["weight"] * weights["counted"]
         table[:, 0] += weights["tail"]
-        for name, (knot, part) in self._knots.items():
-            table[:, 1:] += weights[name][:, knot] * (1 - part) + weights[name][:, knot + 1] * part
+        for name, (before, toward_next) in self._knots.items():
+            table[:, 1:] += weights[name][:, before] * (1 - toward_next)
+            table[:, 1:] += weights[name][:, before + 1] * toward_next
         return {"table": table, "stay": weights["weight"] * weights["counted_stay"]}
 
     def forward(self, tables: Arrays, inputs: None, potentials: Potentials) -> None:
@@ -99,12 +120,12 @@ class Lengths(Feature):
         table = by_tables["table"]
         by_weight = np.sum(table * weights["counted"]) + by_tables["stay"] @ weights["counted_stay"]
         by = {"weight": np.array([by_weight]), "tail": table[:, 0]}
-        for name, (knot, part) in self._knots.items():
+        for name, (before, toward_next) in self._knots.items():
             size = weights[name].shape[1]
             by[name] = np.array(
                 [
-                    np.bincount(knot, row * (1 - part), size)
-                    + np.bincount(knot + 1, row * part, size)
+                    np.bincount(before, row * (1 - toward_next), size)
+                    + np.bincount(before + 1, row * toward_next, size)
                     for row in table[:, 1:]
                 ]
             )

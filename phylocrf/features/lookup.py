@@ -4,33 +4,38 @@ import numpy as np
 
 from phylocrf.jit import kernel
 
+_NEGLIGIBLE = 1e-9
+
 
 @kernel
 def gather_track(table: np.ndarray, codes: np.ndarray, scores: np.ndarray) -> None:
     """scores[row, position] += table[row, codes[position]]"""
+    # Four rows at a time share the reading of each code.
     grouped = len(table) - len(table) % 4
     for row in range(0, grouped, 4):
-        a, b, c, d = table[row], table[row + 1], table[row + 2], table[row + 3]
-        w, x, y, z = scores[row], scores[row + 1], scores[row + 2], scores[row + 3]
+        values = (table[row], table[row + 1], table[row + 2], table[row + 3])
+        sums = (scores[row], scores[row + 1], scores[row + 2], scores[row + 3])
         for position in range(len(codes)):
             code = codes[position]
-            w[position] += a[code]
-            x[position] += b[code]
-            y[position] += c[code]
-            z[position] += d[code]
+            sums[0][position] += values[0][code]
+            sums[1][position] += values[1][code]
+            sums[2][position] += values[2][code]
+            sums[3][position] += values[3][code]
     for row in range(grouped, len(table)):
-        values, out = table[row], scores[row]
+        by_code = table[row]
+        by_position = scores[row]
         for position in range(len(codes)):
-            out[position] += values[codes[position]]
+            by_position[position] += by_code[codes[position]]
 
 
 @kernel
 def scatter_track(table: np.ndarray, codes: np.ndarray, gradient: np.ndarray) -> None:
     for row in range(len(table)):
-        values, own = table[row], gradient[row]
+        by_code = table[row]
+        by_position = gradient[row]
         for position in range(len(codes)):
-            if abs(own[position]) > 1e-9:
-                values[codes[position]] += own[position]
+            if abs(by_position[position]) > _NEGLIGIBLE:
+                by_code[codes[position]] += by_position[position]
 
 
 @kernel
@@ -63,13 +68,13 @@ def gather_windows(
     """
     total = 0.0
     for site in range(len(position)):
-        own = kind[site]
         # Neighbours that differ only in phase have the same score.
-        if not site or position[site] != position[site - 1] or own != kind[site - 1]:
-            row, start = np.uint64(spans[own, 0]), np.uint64(position[site] + spans[own, 1])
+        if not site or position[site] != position[site - 1] or kind[site] != kind[site - 1]:
+            first_row = np.uint64(spans[kind[site], 0])
+            start = np.uint64(position[site] + spans[kind[site], 1])
             total = 0.0
-            for offset in range(np.uint64(spans[own, 2])):
-                total += table[row + np.uint64(offset), codes[start + np.uint64(offset)]]
+            for offset in range(np.uint64(spans[kind[site], 2])):
+                total += table[first_row + np.uint64(offset), codes[start + np.uint64(offset)]]
         scores[site] += total
 
 
@@ -83,7 +88,8 @@ def scatter_windows(
     gradient: np.ndarray,
 ) -> None:
     for site in range(len(position)):
-        if abs(gradient[site]) > 1e-9:
-            row, first, width = spans[kind[site]]
-            for offset in range(width):
-                table[row + offset, codes[position[site] + first + offset]] += gradient[site]
+        if abs(gradient[site]) > _NEGLIGIBLE:
+            first_row = spans[kind[site], 0]
+            start = position[site] + spans[kind[site], 1]
+            for offset in range(spans[kind[site], 2]):
+                table[first_row + offset, codes[start + offset]] += gradient[site]

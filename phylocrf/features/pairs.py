@@ -8,7 +8,7 @@ import numpy as np
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data.alphabet import UNALIGNED, UNKNOWN
 from phylocrf.data.errors import InputError
-from phylocrf.features.base import INFORMANTS, Arrays, Sample
+from phylocrf.features.base import INFORMANTS, Arrays, NotNegative, Sample
 from phylocrf.features.tables import ContentTable, Part, WindowTable, combine, digits, unless
 from phylocrf.features.view import View
 
@@ -66,8 +66,8 @@ class BoundaryClassifiers(WindowTable):
     They are trained before the CRF, which then learns only how much to trust them.
     """
 
-    scale: float = 0.0
-    penalty: float = 3000.0  # on the squared weights, against the squared hinge loss
+    scale: NotNegative = 0.0
+    penalty: NotNegative = 3000.0  # on the squared weights, against the squared hinge loss
 
     name = "boundary_classifiers"
     source = INFORMANTS
@@ -75,7 +75,7 @@ class BoundaryClassifiers(WindowTable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return len(self.setting.species) - 1, len(self.rows[0]), _PAIRS
+        return len(self.setting.species) - 1, len(self.rows.signal), _PAIRS
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
         return {"cells": Part(0.02, axes)}
@@ -93,7 +93,8 @@ class BoundaryClassifiers(WindowTable):
         aligned = np.arange(_PAIRS) % _SYMBOLS != UNALIGNED
 
         def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            tables, by = {"table": point.reshape(self.shape)}, {"table": np.zeros(self.shape)}
+            tables = {"table": point.reshape(self.shape)}
+            by = {"table": np.zeros(self.shape)}
             total = self.penalty * point @ point / 2
             for inputs, signs in views:
                 scores = Potentials.of_sites(len(signs))

@@ -15,7 +15,7 @@ from phylocrf.crf.potentials import Potentials
 from phylocrf.data.errors import InputError
 from phylocrf.data.window import SPACER
 from phylocrf.features import lookup
-from phylocrf.features.base import Arrays, Feature, Parameter
+from phylocrf.features.base import Arrays, Feature, NotNegative, Parameter
 from phylocrf.features.view import View
 
 
@@ -60,8 +60,8 @@ def combine(states: Iterable[np.ndarray], base: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class TableFeature(Feature):
-    weight: float = 1.0  # of the counted table, at the start
-    scale: float = 1.0  # multiplies the prior's width for every part
+    weight: NotNegative = 1.0  # of the counted table, at the start
+    scale: NotNegative = 1.0  # multiplies the prior's width for every part
 
     is_counted: ClassVar[bool] = False  # `count` gives a table that enters with one trained weight
 

@@ -26,7 +26,7 @@ def make_context(
     clades: int,
     like: FeatureContext | None = None,
 ) -> FeatureContext:
-    """With `like`, the clades are matched to that setting's, so that its weights carry over."""
+    """With `like`, the clades are matched to that context's, so that its weights carry over."""
     target = genome.species[0]
     tree = complete_lengths(tree, genome, parts, fitted=like.tree if like else None)
     if like and like.groups and len(tree) > 1:

@@ -5,7 +5,16 @@ import pytest
 import phylocrf
 from phylocrf import Region
 from phylocrf.studies.design import split_folds
-from tests.helpers import EXAMPLE, ROOT, TEST_ALIGNMENT, TEST_GENES, TREE, write
+from tests.helpers import (
+    EXAMPLE,
+    ROOT,
+    TEST_ALIGNMENT,
+    TEST_GENES,
+    TREE,
+    maf_blocks,
+    maf_text,
+    write,
+)
 
 
 def test_an_experiment_reports_resumes_and_keeps_names_as_text(tmp_path, caplog):
@@ -19,8 +28,8 @@ def test_an_experiment_reports_resumes_and_keeps_names_as_text(tmp_path, caplog)
         "annotation": made.truth["t"],
         "folds": 2,
     }
-    options |= {"recipes": ["phylo-hmm", "self-training"], "designs": ["leave-one-out", "add-one"]}
-    options |= {"subsets": {name: [name, "far"]}, "sizes": [10]}
+    options |= {"recipe": ["phylo-hmm", "self-training"], "leave_one_out": True, "add_one": True}
+    options |= {"subset": {name: [name, "far"]}, "learning_curve": [10]}
     findings = phylocrf.experiment(tmp_path, **options)
     rows = {row.variant.name: row for row in findings.rows}
     assert list(rows) == [
@@ -54,6 +63,23 @@ def test_an_experiment_reports_resumes_and_keeps_names_as_text(tmp_path, caplog)
     caplog.set_level("INFO", "phylocrf")
     assert phylocrf.experiment(tmp_path, **options).rows == findings.rows
     assert "12 runs, of which 12 are done" in caplog.text
+    assert [record["variant"] for record in findings.records()] == list(rows)
+
+
+def test_runs_are_repeated_when_the_test_regions_alignment_changes(tmp_path, caplog):
+    tree = phylocrf.parse_tree("(t:.1,near:.1);")
+    made = phylocrf.simulate("zymoseptoria", tmp_path, tree=tree, length=60_000, sequences=2)
+    options = {"tree": tree, "target": "t", "annotation": made.truth["t"], "recipe": "phylo-hmm"}
+    options |= {"regions": "seq1", "test_regions": "seq2", "learning_curve": [10]}
+    blocks = maf_blocks(made.alignment.read_text())
+    informant = blocks[-1][1]
+    informant[-1] = informant[-1].replace("A", "C", 1)
+    changed = write(tmp_path, "changed.maf", maf_text(blocks))
+    caplog.set_level("INFO", "phylocrf")
+    for alignment, done in ((made.alignment, 0), (changed, 0), (made.alignment, 2)):
+        caplog.clear()
+        phylocrf.experiment(tmp_path / "study", alignment=alignment, **options)
+        assert f"2 runs, of which {done} are done" in caplog.text
 
 
 def test_folds_share_out_every_base_once():

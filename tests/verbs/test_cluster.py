@@ -68,8 +68,8 @@ def test_training_conservation_and_experiments_run_on_it(simulated, store, sched
         tmp_path,
         **data,
         test_regions="seq2",
-        recipes=["phylo-hmm"],
-        subsets={"alone": []},
+        recipe=["phylo-hmm"],
+        subset={"alone": []},
         scheduler=scheduler,
     )
     assert [row.variant.name for row in findings.rows] == ["all", "alone"]

@@ -6,9 +6,15 @@ from Bio import SeqIO
 
 import phylocrf
 from phylocrf import InputError, Recipe
+from phylocrf.data.window import SPACER
+from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.genefinder.training.examples import make_example
 from phylocrf.io.gff import write_gtf
+from phylocrf.io.regions import read_regions
 from phylocrf.learning import checkpoint, examples
-from tests.helpers import QUICK, structures, write
+from phylocrf.learning.fitting import count_weights
+from phylocrf.learning.objectives import OBJECTIVES
+from tests.helpers import QUICK, spaced, structures, write
 
 TINY = QUICK.with_training(epochs=3, least_steps=0, batch=1)
 
@@ -40,13 +46,55 @@ def tiny(data):
     return phylocrf.train(**data, recipe=TINY, threads=1)
 
 
-@pytest.mark.parametrize("name", sorted(set(phylocrf.bundled_recipes()) - {"labels", "default"}))
+def counted_and_trained_loss(model, data):
+    """On the training data, by the recipe's own objective."""
+    crf = model.crf
+    genome = phylocrf.open_alignment(data["alignment"], tree=model.tree, target=model.target)
+    genes = phylocrf.read_annotation(data["annotation"])
+    corpus = Corpus.gather(genome, genes, read_regions(data["regions"]), crf.grammar)
+    pieces = [make_example(crf, genome, piece) for piece in corpus.pieces]
+    counted = replace(crf, weights=count_weights(crf.scorer, pieces, corpus.label_counts))
+    schedule = model.recipe.training
+    objective = OBJECTIVES[schedule.objective]
+    return [
+        sum(
+            objective(labels, each.potentials(inputs), schedule.margin)[0]
+            for inputs, labels in pieces
+        )
+        for each in (counted, crf)
+    ]
+
+
+@pytest.mark.parametrize("name", sorted(set(phylocrf.bundled_recipes()) - {"labels"}))
 def test_every_recipe_learns_and_is_stored(data, name, tmp_path):
-    model = phylocrf.train(
-        **data, recipe=Recipe.load(name).with_training(epochs=1, least_steps=25, batch=1)
-    )
+    recipe = replace(Recipe.load(name), site_filter=True)
+    data = data | {"informants": ["Zardabiliae_111", "Spasserinii_P63"]}
+    model = phylocrf.train(**data, recipe=recipe.with_training(epochs=1, least_steps=25, batch=1))
     model.save(tmp_path / "m")
     assert exon_f1(tmp_path / "m", data) > 25
+    if recipe.training.objective != "generative":
+        counted, trained = counted_and_trained_loss(model, data)
+        assert trained < 0.9 * counted
+
+
+def test_without_the_site_filter_every_motif_is_a_candidate(simulated, data, tmp_path):
+    alone = {"genome": simulated.genomes[simulated.target]}
+    recipe = replace(Recipe.load("self-training"), site_filter=False)
+    phylocrf.train(**alone, annotation=data["annotation"], recipe=recipe).save(tmp_path / "m")
+    model = phylocrf.load_model(tmp_path / "m")
+    window = spaced({"target": "CCCCCGTCCCCCGCCCCCCGTCCCCC"})
+    sites = model.crf.views(window)[0].candidates
+    donors = sites.position[sites.kind == model.crf.grammar.kind("donor")]
+    assert set(donors - SPACER) == {5, 12, 19}
+    assert phylocrf.evaluate(data["annotation"], phylocrf.predict(model, **alone)).exon.f1 > 40
+
+
+def test_too_few_genes_are_refused_unless_a_model_is_adapted(data, tiny):
+    few = data | {"regions": "seq1:1-20000", "recipe": TINY, "informants": "none"}
+    with pytest.raises(InputError, match=r"too few .* `train --from MODEL`"):
+        phylocrf.train(**few)
+    for permission in ({"force": True}, {"start_from": tiny}):
+        assert 0 < phylocrf.train(**few, **permission).provenance["genes_used"] < 20
 
 
 @pytest.mark.parametrize(
@@ -94,26 +142,59 @@ def test_the_annotations_format_does_not_matter(data, tiny, tmp_path):
         )
 
 
-def test_an_interrupted_run_resumes_exactly(data, tmp_path, monkeypatch, caplog):
-    recipe, path, save = (
-        TINY.with_training(epochs=6),
-        tmp_path / "progress",
-        checkpoint.Checkpoint.save,
+def junctions_of(genes, folder, shift=0):
+    rows = (
+        f"{gene.sequence} {start + 1 + shift} {end + shift} {1 + (gene.strand == '-')} 0 0 9 0 20\n"
+        for gene in genes
+        for start, end in gene.introns
     )
+    return {"junctions": write(folder, "SJ.out.tab", "".join(rows))}
 
-    def save_and_stop(self, *arguments):
-        save(self, *arguments)
-        if arguments[1]["epochs"] == 3:
+
+def interrupt(monkeypatch, **arguments):
+    """Stop training just after its first checkpoint."""
+    save = checkpoint.Checkpoint.save
+
+    def save_and_stop(self, key, arrays):
+        save(self, key, arrays)
+        if arrays["epochs"] == 3:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(checkpoint.Checkpoint, "save", save_and_stop)
-        phylocrf.train(**data, recipe=recipe, checkpoint=path)
+        phylocrf.train(**arguments)
+
+
+def test_an_interrupted_run_resumes_exactly(data, tmp_path, monkeypatch, caplog):
+    data = data | {"recipe": TINY.with_training(epochs=6), "informants": "none"}
+    path = tmp_path / "progress"
+    interrupt(monkeypatch, **data, checkpoint=path)
     caplog.set_level("INFO", "phylocrf")
-    resumed = phylocrf.train(**data, recipe=recipe, checkpoint=path)
+    resumed = phylocrf.train(**data, checkpoint=path)
     assert "Resuming" in caplog.text
     assert not path.exists()
-    assert same_weights(resumed, phylocrf.train(**data, recipe=recipe))
+    assert same_weights(resumed, phylocrf.train(**data))
+
+
+def test_a_run_starts_afresh_after_its_evidence_has_changed(
+    data, tiny, tmp_path, monkeypatch, caplog
+):
+    genes = phylocrf.read_annotation(data["annotation"])
+    data = data | {"recipe": TINY.with_training(epochs=6), "start_from": tiny}
+    path = tmp_path / "progress"
+    interrupt(monkeypatch, **data, evidence=junctions_of(genes, tmp_path, 700), checkpoint=path)
+    caplog.set_level("INFO", "phylocrf")
+    corrected = junctions_of(genes, tmp_path)
+    again = phylocrf.train(**data, evidence=corrected, checkpoint=path)
+    assert "starting afresh" in caplog.text
+    assert same_weights(again, phylocrf.train(**data, evidence=corrected))
+
+
+def test_a_file_that_is_no_checkpoint_is_left_alone(data, tmp_path):
+    path = write(tmp_path, "notes", "mine")
+    with pytest.raises(InputError, match="not a checkpoint"):
+        phylocrf.train(**data, recipe=TINY, checkpoint=path)
+    assert path.read_text() == "mine"
 
 
 def test_early_stopping(data, caplog):
@@ -149,12 +230,7 @@ def test_the_target_alone_and_another_genetic_code(simulated, data):
 
 def test_evidence_helps_is_required_and_can_be_added(data, tiny, tmp_path):
     genes = phylocrf.read_annotation(data["annotation"])
-    rows = (
-        f"{g.sequence} {a + 1} {b} {1 + (g.strand == '-')} 0 0 9 0 20\n"
-        for g in genes
-        for a, b in g.introns
-    )
-    evidence = {"junctions": write(tmp_path, "SJ.out.tab", "".join(rows))}
+    evidence = junctions_of(genes, tmp_path)
     added = phylocrf.train(
         **data, start_from=tiny, evidence=evidence, recipe=TINY.with_training(epochs=20)
     )
@@ -165,6 +241,11 @@ def test_evidence_helps_is_required_and_can_be_added(data, tiny, tmp_path):
     assert exon_f1(added, data, allow_missing_evidence=True) == exon_f1(tiny, data)
     with pytest.raises(InputError, match="knows no evidence named junctions"):
         exon_f1(tiny, data, evidence=evidence)
+    coverage = {"junctions": write(tmp_path, "depth.bedgraph", "seq3\t10\t900\t7.5\n")}
+    with pytest.raises(InputError, match=r"kinds value, but .* from intron"):
+        exon_f1(added, data, evidence=coverage)
+    with pytest.raises(InputError, match=r"kinds value, but .* from intron"):
+        phylocrf.train(**data, start_from=added, evidence=coverage)
 
 
 def test_a_model_adapts_to_another_tree(model, tmp_path):
@@ -209,6 +290,7 @@ def test_a_ladder_of_two_thousand_species(simulated, tmp_path):
         target="s0",
         annotation=genes,
         recipe=TINY,
+        force=True,
     )
     model.save(tmp_path / "m")
     assert (

@@ -29,6 +29,7 @@ _MOST_SHARED = 0.05  # of a witness's k-mers may occur twice
 _FLANK = 5000  # on each side of a witness, for the signature
 _FAMILIAR_SHARE = 0.2
 _FOREIGN_DISTANCE = 0.075  # docs/benchmarks.md has the distances within and between species
+_WELL_TRAINED = 500  # genes; a model from fewer may miss many of its own species
 _MOST_MISSED = 0.2  # of all bases may lie in witnesses that the model leaves out
 
 
@@ -55,7 +56,8 @@ def find_misfit(model: Model, genome: Genome, parts: Sequence[Region]) -> str:
     if _is_foreign(model, genome, [frame.region.widened(_FLANK) for frame in witnesses]):
         return "its genes and their surroundings have another composition than the training data"
     most_missed = _MOST_MISSED * sum(tile.length for tile in tiles)
-    if sum(frame.coding_length for frame in witnesses) > most_missed:
+    is_well_trained = model.provenance.get("genes_used", 0) >= _WELL_TRAINED
+    if is_well_trained and sum(frame.coding_length for frame in witnesses) > most_missed:
         missed = _missed(model, genome, tiles, witnesses)
         if sum(frame.coding_length for frame in missed) > most_missed:
             return f"it misses {len(missed)} of {len(witnesses)} long open frames in a sample"

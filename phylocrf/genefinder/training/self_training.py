@@ -79,7 +79,7 @@ def _train_until_settled(model: Model, stage: _Stage, grammar: Grammar, run: Run
             break
         trusted, doubted = _sort_by_trust(genes, stage)
         corpus = Corpus.gather(stage.genome, trusted, stage.parts, grammar, doubted)
-        model = fit_gene_model(corpus, model.tree, stage.recipe, run)
+        model = fit_gene_model(corpus, model.tree, stage.recipe, run, like=model.setting)
         before = genes
     return model
 

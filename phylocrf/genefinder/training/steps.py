@@ -44,14 +44,16 @@ def fit_gene_model(
     *,
     base: Model | None = None,
     site_filter: SiteFilter | None = None,
+    like: FeatureContext | None = None,
 ) -> Model:
     """With `base`, its weights are the start and the centre of the prior.
 
-    `site_filter` saves training one, where that has been done on the same corpus.
+    `site_filter` saves training one, where that has been done on the same corpus, and `like`
+    saves fitting the tree again.
     """
     recipe = with_sources(recipe, corpus.genome)
     layout = junctions_of(_choose_grammar(corpus, recipe, base)).layout
-    like = base.setting if base else None
+    like = base.setting if base else like
     setting = make_context(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
     scorer = Scorer(setting, recipe.build(setting))
     inherited = _inherit(base, scorer, recipe) if base else {}
