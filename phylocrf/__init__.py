@@ -17,7 +17,10 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(name)
     if importlib.util.find_spec(f"phylocrf.{name}"):  # `from phylocrf import io` asks here first.
         return importlib.import_module(f"phylocrf.{name}")
-    return getattr(importlib.import_module("phylocrf.api"), name)
+    # A command needs one verb, and starts sooner without the rest of the library.
+    is_verb = importlib.util.find_spec(f"phylocrf.verbs.{name}") is not None
+    home = f"phylocrf.verbs.{name}" if is_verb else "phylocrf.api"
+    return getattr(importlib.import_module(home), name)
 
 
 def __dir__() -> list[str]:

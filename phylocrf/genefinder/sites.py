@@ -11,6 +11,7 @@ from phylocrf.jit import kernel
 
 ALL_PHASES = 0b111
 ASSEMBLY_GAP = 10  # this many unknown bases in a row end the known sequence
+_BLOCK = 4096
 
 
 class Sites(NamedTuple):
@@ -90,19 +91,25 @@ def _list_sites(
     room = len(each_signal) * (len(flags) + 1) + 2 * len(entering) * len(stretches)
     position = np.empty(room, np.int32)
     kind = np.empty(room, np.uint8)
+    flagged = np.empty(_BLOCK, np.uint32)
     count = np.uint64(0)
     for start, end in stretches:
         for edge in entering:
             position[count] = start
             kind[count] = edge
             count += np.uint64(1)
-        for here in range(start, end + 1):
-            found = flags[np.uint64(here)]
-            # Writing always and advancing on a hit avoids a branch that cannot be predicted.
-            for signal in range(len(each_signal)):
-                position[count] = here
-                kind[count] = signal
-                count += np.uint64(found >> signal & 1)
+        # Writing always and advancing on a hit avoids branches that cannot be predicted.
+        for block in range(start, end + 1, _BLOCK):
+            hits = np.uint64(0)
+            for here in range(block, min(block + _BLOCK, end + 1)):
+                flagged[hits] = here
+                hits += np.uint64(flags[np.uint64(here)] != 0)
+            for hit in range(hits):
+                found = flags[flagged[hit]]
+                for signal in range(len(each_signal)):
+                    position[count] = flagged[hit]
+                    kind[count] = signal
+                    count += np.uint64(found >> signal & 1)
         for edge in leaving:
             position[count] = end
             kind[count] = edge

@@ -48,20 +48,19 @@ def _vote_bases(bases: np.ndarray, voters: np.ndarray, result: np.ndarray) -> No
                 cells = bases[voters[voter], start:]
                 voter_priority = np.uint8(len(voters) - voter)
                 for column in range(len(winner)):
-                    agrees = cells[column] == wanted
+                    agrees = np.uint8(cells[column] == wanted)
                     votes[column] += agrees
-                    offered = voter_priority if agrees else np.uint8(0)
-                    priority[column] = max(priority[column], offered)
-            # Everything is read first, so that the loop has no branch and vectorises.
+                    priority[column] = max(priority[column], np.uint8(agrees * voter_priority))
+            # Bit masks stand for the branches, which without AVX-512 would not vectorise.
             for column in range(len(winner)):
                 count = votes[column]
                 rank = priority[column]
-                leader = winner[column]
                 leader_count = leading_votes[column]
                 leader_rank = leading_priority[column]
                 wins = (count > leader_count) | ((count == leader_count) & (rank > leader_rank))
-                winner[column] = wanted if wins else leader
-                leading_priority[column] = rank if wins else leader_rank
+                mask = np.uint8(255 * wins)
+                winner[column] ^= (winner[column] ^ wanted) & mask
+                leading_priority[column] ^= (leader_rank ^ rank) & mask
                 leading_votes[column] = max(count, leader_count)
 
 
