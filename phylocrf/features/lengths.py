@@ -7,6 +7,7 @@ import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
+from phylocrf.features import lookup
 from phylocrf.features.base import Arrays, Feature, NotNegative, Parameter, Sample
 from phylocrf.features.view import View
 
@@ -51,7 +52,7 @@ class Lengths(Feature):
         _, bound = self.setting.layout.duration_shape
         logs = np.log(np.arange(1, bound))
         places = {name: logs / np.log(spacing.ratio) for name, spacing in _CURVES.items()}
-        return {name: _Knots(place.astype(int), place % 1) for name, place in places.items()}
+        return {name: _Knots(place.astype(np.uint16), place % 1) for name, place in places.items()}
 
     def parameters(self) -> dict[str, Parameter]:
         layout = self.setting.layout
@@ -121,14 +122,9 @@ class Lengths(Feature):
         by_weight = np.sum(table * weights["counted"]) + by_tables["stay"] @ weights["counted_stay"]
         by = {"weight": np.array([by_weight]), "tail": table[:, 0]}
         for name, (before, toward_next) in self._knots.items():
-            size = weights[name].shape[1]
-            by[name] = np.array(
-                [
-                    np.bincount(before, row * (1 - toward_next), size)
-                    + np.bincount(before + 1, row * toward_next, size)
-                    for row in table[:, 1:]
-                ]
-            )
+            by[name] = np.zeros(weights[name].shape)
+            lookup.scatter_track(by[name], before, table[:, 1:] * (1 - toward_next))
+            lookup.scatter_track(by[name], before + np.uint16(1), table[:, 1:] * toward_next)
         return by
 
 

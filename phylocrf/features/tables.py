@@ -26,6 +26,14 @@ class Part(NamedTuple):
     keys: Sequence[Any]  # integer arrays that broadcast to the table's shape
 
 
+class _Tie(NamedTuple):
+    """A part, spelt out."""
+
+    scale: float
+    weights: int  # how many it has
+    cells: np.ndarray  # (1, cells) the number of each cell's weight, from 1; 0 is no weight
+
+
 class WindowRows(NamedTuple):
     """What each row of a `WindowTable` stands for, as columns."""
 
@@ -74,8 +82,7 @@ class TableFeature(Feature):
         raise NotImplementedError
 
     @cached_property
-    def _ties(self) -> dict[str, tuple[float, np.ndarray]]:
-        """For each part, its scale and the number of each cell's weight; 0 is no weight."""
+    def _ties(self) -> dict[str, _Tie]:
         ties = {}
         for name, part in self.parts(*np.indices(self.shape, sparse=True)).items():
             number = np.zeros((), np.intp)
@@ -86,13 +93,15 @@ class TableFeature(Feature):
             number = np.where(excluded, 0, number + 1)
             in_use = np.bincount(number.ravel()) > 0
             in_use[0] = False
-            ties[name] = part.scale, np.broadcast_to(in_use.cumsum()[number], self.shape).ravel()
+            renumbered = in_use.cumsum(dtype=np.uint32)[number]
+            cells = np.broadcast_to(renumbered, self.shape).flatten()[None]
+            ties[name] = _Tie(part.scale, int(in_use.sum()), cells)
         return ties
 
     def parameters(self) -> dict[str, Parameter]:
         parameters = {
-            name: Parameter(np.zeros(number.max(initial=0)), scale * self.scale)
-            for name, (scale, number) in self._ties.items()
+            name: Parameter(np.zeros(tie.weights), tie.scale * self.scale)
+            for name, tie in self._ties.items()
             if self.scale
         }
         if self.is_counted:
@@ -104,13 +113,17 @@ class TableFeature(Feature):
         table = np.zeros(self.shape)
         if self.is_counted:
             table += weights["weight"] * weights["counted"]
-        for name, (_, number) in self._ties.items() if self.scale else ():
-            table += np.append(0, weights[name]).take(number).reshape(self.shape)
+        for name, tie in self._ties.items() if self.scale else ():
+            lookup.gather_slots(np.append(0, weights[name])[None], tie.cells, table.reshape(-1))
         return {"table": table}
 
     def contract(self, weights: Arrays, by_tables: Arrays) -> Arrays:
         by_table = by_tables["table"].ravel()
-        by = {name: np.bincount(number, by_table)[1:] for name, (_, number) in self._ties.items()}
+        by = {}
+        for name, tie in self._ties.items() if self.scale else ():
+            sums = np.zeros((1, 1 + tie.weights))
+            lookup.scatter_slots(sums, tie.cells, by_table)
+            by[name] = sums[0, 1:]
         if self.is_counted:
             by["weight"] = np.array([np.sum(by_table * weights["counted"].ravel())])
         return by
