@@ -9,14 +9,19 @@ import pytest
 
 import phylocrf
 from phylocrf import InputError
+from phylocrf.learning.model_file import FORMAT_VERSION
 from tests.helpers import EXAMPLE, ROOT, structures, write
 
 STORED = ROOT / "tests/stored"
 
 
-def test_version_1_opens_and_means_the_same():
-    found = phylocrf.predict(STORED / "version1.model", alignment=STORED / "version1.zarr")
-    expected = phylocrf.read_annotation(STORED / "version1.gff3")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_each_version_opens_and_means_the_same(version, tmp_path):
+    # Saving it again shows that nothing was lost on the way to the current version.
+    phylocrf.load_model(STORED / f"version{version}.model").save(tmp_path / "again")
+    phylocrf.simulate(tmp_path / "again", tmp_path, length=5000)
+    found = phylocrf.predict(tmp_path / "again", alignment=STORED / "version1.zarr")
+    expected = phylocrf.read_annotation(STORED / f"version{version}.gff3")
     assert structures(found) == structures(expected) != []
     np.testing.assert_allclose(
         [g.probability for g in found], [g.probability for g in expected], atol=0.002
