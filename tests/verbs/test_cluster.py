@@ -60,7 +60,7 @@ def test_training_conservation_and_experiments_run_on_it(simulated, store, sched
     np.testing.assert_array_equal(*posteriors)
     data["annotation"], recipe = simulated.truth[TARGET], QUICK.with_training(least_steps=3)
     local, remote = (
-        phylocrf.train(**data, recipe=recipe, scheduler=own).crf.weights
+        phylocrf.train(**data, recipe=recipe, force=True, scheduler=own).crf.weights
         for own in (None, scheduler)
     )
     np.testing.assert_allclose(local["kmers"]["order3"], remote["kmers"]["order3"], atol=1e-7)
