@@ -28,15 +28,14 @@ def kernel(function: Function, **options: Any) -> Function:
         compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # Nowhere to write a cache.
         return cast(Function, numba.njit(**_OPTIONS, **options)(function))
-    _tolerate_full_cache(compiled)
+    if cache := getattr(compiled, "_cache", None):  # None if NUMBA_DISABLE_JIT is set
+        _tolerate_full_disk(cache)
+        _tolerate_earlier_release(cache)
     return cast(Function, compiled)
 
 
-def _tolerate_full_cache(compiled: Any) -> None:
+def _tolerate_full_disk(cache: Any) -> None:
     """numba fails a call whose code it cannot save. The cache is not worth a run."""
-    cache = getattr(compiled, "_cache", None)  # None if NUMBA_DISABLE_JIT is set
-    if cache is None:
-        return
     save = cache.save_overload
 
     def save_if_possible(*arguments: Any) -> None:
@@ -44,6 +43,19 @@ def _tolerate_full_cache(compiled: Any) -> None:
             save(*arguments)
 
     cache.save_overload = save_if_possible
+
+
+def _tolerate_earlier_release(cache: Any) -> None:
+    """numba unpickles an index before it sees that it is stale, and its types may be gone."""
+    load = cache._cache_file._load_index
+
+    def load_if_possible() -> dict:
+        try:
+            return load()
+        except (AttributeError, ImportError):
+            return {}
+
+    cache._cache_file._load_index = load_if_possible
 
 
 def lean_kernel(function: Function) -> Function:

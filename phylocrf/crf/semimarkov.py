@@ -136,7 +136,7 @@ class SemiMarkov:
                 "a label's transition to itself is too far from 0 to add up along a segment."
                 " To forbid long segments, give -inf to their durations"
             )
-        scores = sweeps.Scores(
+        scores = sweeps.JunctionScores(
             opening=np.empty(len(lattice.position)),
             closing=np.zeros(lattice.earliest.shape),
             duration=potentials.duration,

@@ -37,7 +37,7 @@ class Inference:
 
     decoder: "SemiMarkov"
     potentials: Potentials
-    scores: sweeps.Scores
+    scores: sweeps.JunctionScores
     inverse_temperature: float = 1.0
 
     def sharpened(self, factor: float) -> "Inference":
@@ -49,7 +49,7 @@ class Inference:
         """
         factor = checks.real_number("factor", factor, 1e-6, 1000)
         with np.errstate(over="ignore"):  # The lowest floats become -inf, which is as good.
-            scores = sweeps.Scores(*(factor * array for array in self.scores))
+            scores = sweeps.JunctionScores(*(factor * array for array in self.scores))
         return replace(self, scores=scores, inverse_temperature=self.inverse_temperature * factor)
 
     @property
@@ -208,7 +208,7 @@ class Inference:
         return self.decoder.lattice
 
     @property
-    def _inputs(self) -> tuple[Syntax, Graph, sweeps.Scores]:
+    def _inputs(self) -> tuple[Syntax, Graph, sweeps.JunctionScores]:
         return self._lattice.syntax, self.decoder.graph, self.scores
 
     @cached_property

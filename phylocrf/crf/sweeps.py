@@ -25,7 +25,7 @@ _NEGLIGIBLE = 1e-13  # a probability
 _ROUNDING = 1e-10  # what is left of a probability that was added and taken away again
 
 
-class Scores(NamedTuple):
+class JunctionScores(NamedTuple):
     """The potentials, with content, transitions and boundaries gathered at the junctions."""
 
     opening: np.ndarray  # (junctions,)
@@ -100,7 +100,7 @@ def score_junctions(
     sums: np.ndarray,
     transition: np.ndarray,
     boundary: np.ndarray,
-    scores: Scores,
+    scores: JunctionScores,
 ) -> None:
     """Fill in `opening` and `closing`."""
     for junction in range(len(graph.position)):
@@ -147,7 +147,7 @@ def _duration_cell(
 
 
 @inlined
-def _spread_listed(graph: Graph, scores: Scores, junction: int, bonus: np.ndarray) -> None:
+def _spread_listed(graph: Graph, scores: JunctionScores, junction: int, bonus: np.ndarray) -> None:
     """Put the scores of the listed segments that end here in their slots."""
     for entry in range(graph.listed_from[junction], graph.listed_from[junction + 1]):
         bonus[graph.listed[entry, SLOT]] += scores.segment[graph.listed[entry, ENTRY]]
@@ -161,7 +161,12 @@ def _clear_listed(graph: Graph, junction: int, by_slot: np.ndarray) -> None:
 
 @lean_kernel
 def forward(
-    syntax: Syntax, graph: Graph, scores: Scores, best: bool, sums: Forward, scratch: np.ndarray
+    syntax: Syntax,
+    graph: Graph,
+    scores: JunctionScores,
+    best: bool,
+    sums: Forward,
+    scratch: np.ndarray,
 ) -> None:
     """Fill in `sums`, with maxima if `best`.
 
@@ -213,7 +218,12 @@ def forward(
 
 @lean_kernel
 def backward(
-    syntax: Syntax, graph: Graph, scores: Scores, sums: Forward, usage: Usage, scratch: np.ndarray
+    syntax: Syntax,
+    graph: Graph,
+    scores: JunctionScores,
+    sums: Forward,
+    usage: Usage,
+    scratch: np.ndarray,
 ) -> None:
     """`usage` starts at zero, and `scratch` is three zeroed rows as long as the junctions."""
     used = usage.junction
@@ -267,7 +277,13 @@ def backward(
 
 @inlined
 def _segment_score(
-    syntax: Syntax, graph: Graph, scores: Scores, sums: Forward, source: int, slot: int, closer: int
+    syntax: Syntax,
+    graph: Graph,
+    scores: JunctionScores,
+    sums: Forward,
+    source: int,
+    slot: int,
+    closer: int,
 ) -> float:
     """The forward score of all paths that reach `closer` by the segment opened in `slot`."""
     label = syntax.closes[graph.kind[closer], source]
@@ -281,7 +297,7 @@ def _segment_score(
 
 @lean_kernel
 def trace_back(
-    syntax: Syntax, graph: Graph, scores: Scores, sums: Forward, on_path: np.ndarray
+    syntax: Syntax, graph: Graph, scores: JunctionScores, sums: Forward, on_path: np.ndarray
 ) -> None:
     """Flag the junctions of the best path, after a forward sweep that took maxima."""
     junction = len(on_path) - 1
@@ -308,7 +324,7 @@ def trace_back(
 def share_segments(
     syntax: Syntax,
     graph: Graph,
-    scores: Scores,
+    scores: JunctionScores,
     sums: Forward,
     openers: np.ndarray,
     closers: np.ndarray,

@@ -14,7 +14,7 @@ from phylocrf.io.escapes import (
 SOURCE = "phylocrf"
 
 
-class _Piece(NamedTuple):
+class _CodingSpan(NamedTuple):
     """A coding exon, or a part of one."""
 
     span: Span
@@ -118,15 +118,15 @@ def _gtf_rows(transcript: Transcript) -> Iterator[str]:
         yield row("stop_codon", piece.span, attributes, phase=piece.phase)
 
 
-def _exons(transcript: Transcript) -> list[_Piece]:
+def _exons(transcript: Transcript) -> list[_CodingSpan]:
     """From left to right."""
     count = len(transcript.exons)
     scores = transcript.exon_probabilities or [None] * count
     ranks = range(1, count + 1) if transcript.strand == "+" else range(count, 0, -1)
-    return list(map(_Piece, transcript.exons, transcript.phases, scores, ranks))
+    return list(map(_CodingSpan, transcript.exons, transcript.phases, scores, ranks))
 
 
-def _pieces(transcript: Transcript, start: int, end: int, phase: int) -> Iterator[_Piece]:
+def _pieces(transcript: Transcript, start: int, end: int, phase: int) -> Iterator[_CodingSpan]:
     """Where a stretch of the spliced sequence lies on the genome. An intron may split a codon."""
     offset = 0  # of the exon in the spliced sequence
     for exon in sorted(_exons(transcript), key=lambda exon: exon.rank):

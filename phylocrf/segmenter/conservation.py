@@ -25,7 +25,7 @@ _FORGOTTEN_AFTER = 100  # expected changes of state; a tile's margin is this lon
 _LONGEST_MARGIN = 1_000_000
 
 
-class Transitions(NamedTuple):
+class SwitchChances(NamedTuple):
     """The chances, at each position, of leaving and of entering a conserved element."""
 
     leave: float  # phastCons's mu
@@ -56,14 +56,14 @@ class _Emissions(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class ConservationHmm:
     emissions: tuple[_Emissions, ...]  # for each of STATES
-    transitions: Transitions
+    transitions: SwitchChances
 
     @classmethod
     def of(
         cls,
         neutral: TreeModel,
         conserved: TreeModel,
-        transitions: Transitions,
+        transitions: SwitchChances,
         species: Sequence[str],
     ) -> "ConservationHmm":
         """`species` gives the rows of the windows that will be labelled."""

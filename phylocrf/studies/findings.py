@@ -124,7 +124,7 @@ class Findings:
         write_table(checks.file_path("path", path), list(records[0]), rows)
 
     def __repr__(self) -> str:
-        width = max(len(row.variant.name) for row in self.rows) + 2
+        width = max(len("variant"), *(len(row.variant.name) for row in self.rows)) + 2
         lines = [f"{'variant':{width}}exon F1  gene F1  difference (95% interval)"]
         for variant, accuracy, _, gene, _ in self.rows:
             line = f"{variant.name:{width}}{accuracy.exon.f1:7.1f}{accuracy.gene.f1:9.1f}"

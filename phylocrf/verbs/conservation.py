@@ -11,7 +11,7 @@ from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
 from phylocrf.learning.tree_model import TreeModel, fit_tree_model
 from phylocrf.parallel import Workers
-from phylocrf.segmenter.conservation import Conservation, ConservationHmm, Transitions
+from phylocrf.segmenter.conservation import Conservation, ConservationHmm, SwitchChances
 from phylocrf.sources.alignments import Paths
 from phylocrf.sources.columns import count_columns
 from phylocrf.sources.inputs import Inputs
@@ -96,7 +96,7 @@ def conservation(
     return Conservation(genome, parts, hmm, inputs)
 
 
-def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -> Transitions:
+def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -> SwitchChances:
     coverage = _chance("target_coverage", target_coverage)
     length = checks.real_number("expected_length", expected_length)
     if length <= 1:
@@ -105,12 +105,12 @@ def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -
         enter = coverage / (1 - coverage) / length
         if not 0 < enter < 1:
             raise InputError(f"elements of {length:g} bases cannot cover a share of {coverage:g}")
-        return Transitions(leave=1 / length, enter=enter)
+        return SwitchChances(leave=1 / length, enter=enter)
     try:
         leave, enter = transitions
     except (TypeError, ValueError):
         raise checks.refuse("transitions", "two probabilities, mu and nu", transitions) from None
-    return Transitions(_chance("mu in transitions", leave), _chance("nu in transitions", enter))
+    return SwitchChances(_chance("mu in transitions", leave), _chance("nu in transitions", enter))
 
 
 def _chance(name: str, value: Any) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from phylocrf.data import checks
 from phylocrf.data.evidence import KIND_NAMES, NO_FRAME, Evidence
 from phylocrf.io.evidence import read_source
-from phylocrf.io.evidence.reference import Reference
+from phylocrf.io.evidence.reference import EvidenceGenome
 from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath, open_output
 from phylocrf.io.genome import Genome
@@ -158,10 +158,10 @@ def read_evidence(
     target = names(target or "")
     rename_sequence = partial(names.sequence, target=target)
 
-    reference = Reference(rename=rename_sequence)
+    reference = EvidenceGenome(rename=rename_sequence)
     if genome is not None:
         opened = Genome((target,), fasta=Fasta(genome, rename_sequence))
-        reference = Reference(opened.lengths, rename_sequence, opened.target)
+        reference = EvidenceGenome(opened.lengths, rename_sequence, opened.target)
     source = read_source(path, reference)
     source.log(path)
     by_sequence = {sequence: track.items for sequence, track in source.tracks.items()}

@@ -103,7 +103,7 @@ def random_scores(layout, random):
     transition[grammar.phases == 1, 1:] = -np.inf
     duration = random.normal(size=(len(grammar.states), 12))
     duration[:, 1:4] = -np.inf
-    return sweep.Scores(
+    return sweep.FilterScores(
         content=random.normal(size=(KMERS, layout.per_strand)),
         signal=random.normal(size=(kinds, sweep.LOOKUPS, KMERS)).astype(np.float32),
         first_offset=random.integers(-12, 0, kinds),
@@ -123,7 +123,7 @@ def test_slack_equals_that_of_an_explicit_graph(make_grammar, seed, has_assembly
     if has_assembly_gap:
         bases[20:30] = UNKNOWN
     bases = np.pad(bases, (LEFT_MARGIN, 100), constant_values=GAP)
-    steps = sweep.Steps.of(layout)
+    steps = sweep.StepTable.of(layout)
     scores = random_scores(layout, random)
 
     both = (bases, reverse_complement(bases))

@@ -30,7 +30,7 @@ _FLANK = 5000  # on each side of a witness, for the signature
 _FAMILIAR_SHARE = 0.2
 _FOREIGN_DISTANCE = 0.075  # docs/benchmarks.md has the distances within and between species
 _WELL_TRAINED = 500  # genes; a model from fewer may miss many of its own species
-_MOST_MISSED = 0.2  # of all bases may lie in witnesses that the model leaves out
+_MOST_MISSED = 1 / 3  # of all bases may lie in witnesses that the model leaves out
 
 
 def require_fit(model: Model, genome: Genome, parts: Sequence[Region]) -> None:

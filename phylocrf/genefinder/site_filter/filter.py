@@ -31,7 +31,7 @@ def first_offset(signal: Signal) -> int:
 
 
 class FilterTables(NamedTuple):
-    """As stored in a model. `sweep.Scores` differs only in how it holds the signals."""
+    """As stored in a model. `sweep.FilterScores` differs only in how it holds the signals."""
 
     content: np.ndarray
     signal: np.ndarray  # (signals, offsets, short k-mers)
@@ -99,11 +99,11 @@ class SiteFilter:
         return cls(layout, tables, float(margin))
 
     @cached_property
-    def _steps(self) -> sweep.Steps:
-        return sweep.Steps.of(self.layout)
+    def _steps(self) -> sweep.StepTable:
+        return sweep.StepTable.of(self.layout)
 
     @cached_property
-    def _scores(self) -> sweep.Scores:
+    def _scores(self) -> sweep.FilterScores:
         """One long k-mer stands for several short ones, which saves lookups."""
         kinds = self.layout.grammar.kinds
         tables = FilterTables(*(np.array(table, float, order="C") for table in self.tables))
@@ -111,7 +111,7 @@ class SiteFilter:
         for step in range(STRIDE):
             short_kmers = np.arange(4**KMER) // 4 ** (STRIDE - 1 - step) % 4**SIGNAL_KMER
             signal[: len(tables.signal), :, :-1] += tables.signal[:, step::STRIDE, short_kmers]
-        return sweep.Scores(
+        return sweep.FilterScores(
             content=tables.content,
             signal=signal,
             first_offset=np.array([first_offset(kind) + STRIDE - 1 for kind in kinds]),

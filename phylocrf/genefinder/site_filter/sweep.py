@@ -1,6 +1,6 @@
 """Max-marginals of sites, very quickly, for any table of states.
 
-This is Viterbi in both directions. It knows the grammar only as `Steps`, and relaxes it: only
+This is Viterbi in both directions. It knows the grammar only as `StepTable`, and relaxes it: only
 introns have a length model, split codons are not checked, and no state passes an assembly gap.
 Content is cumulative, so a parse scores the sum of its sites' *gains* plus its introns' durations,
 whichever way it is read.
@@ -24,7 +24,7 @@ _BLOCK = 1024
 _NO_WALL, _WALL_IN_FRAME, _WALL = range(3)
 
 
-class Steps(NamedTuple):
+class StepTable(NamedTuple):
     """A grammar as arrays. A side is 0 for 5' and 1 for 3'."""
 
     state: np.ndarray  # (kinds, sides) the state on each side of a site
@@ -35,7 +35,7 @@ class Steps(NamedTuple):
     first_codon_class: int
 
     @classmethod
-    def of(cls, layout: GeneLayout) -> "Steps":
+    def of(cls, layout: GeneLayout) -> "StepTable":
         grammar = layout.grammar
         numbers = grammar.state_numbers
         state = np.array([[numbers[k.from_state], numbers[k.to_state]] for k in grammar.kinds])
@@ -49,7 +49,7 @@ class Steps(NamedTuple):
         return cls(state, classes[state], wall, reads_codons, holds_frame, codon_class)
 
 
-class Scores(NamedTuple):
+class FilterScores(NamedTuple):
     content: np.ndarray  # (k-mers, classes) less the background's, which is left out
     signal: np.ndarray  # (kinds, LOOKUPS, k-mers)
     first_offset: np.ndarray  # (kinds,) where the first of a signal's k-mers ends
@@ -76,7 +76,7 @@ class _Frontier(NamedTuple):
 
 
 def score_sites(
-    steps: Steps, scores: Scores, sites: Sites, kmers: np.ndarray, forced: np.ndarray
+    steps: StepTable, scores: FilterScores, sites: Sites, kmers: np.ndarray, forced: np.ndarray
 ) -> ScoredSites:
     """Drop the weak sites, unless `forced` has their bit set. This overwrites `sites`."""
     signal = np.empty(len(sites.kind), np.float32)
@@ -88,7 +88,7 @@ def score_sites(
 
 
 def find_slack(
-    steps: Steps, scores: Scores, plus: ScoredSites, minus: ScoredSites, length: int
+    steps: StepTable, scores: FilterScores, plus: ScoredSites, minus: ScoredSites, length: int
 ) -> list[np.ndarray]:
     """For each strand, (sites, phases) how far the best parse through a site is below the best."""
     both = ScoredSites(*map(np.concatenate, zip(plus, minus, strict=True)))
@@ -107,7 +107,7 @@ def find_slack(
 
 @lean_kernel
 def _score_signals(
-    scores: Scores, sites: Sites, kmers: np.ndarray, forced: np.ndarray, signal: np.ndarray
+    scores: FilterScores, sites: Sites, kmers: np.ndarray, forced: np.ndarray, signal: np.ndarray
 ) -> int:
     """Move the sites that stay to the front, with their scores in `signal`, and count them."""
     count = np.uint64(0)
@@ -127,7 +127,9 @@ def _score_signals(
 
 
 @lean_kernel
-def _sum_content(steps: Steps, content: np.ndarray, kmers: np.ndarray, sums: np.ndarray) -> None:
+def _sum_content(
+    steps: StepTable, content: np.ndarray, kmers: np.ndarray, sums: np.ndarray
+) -> None:
     """sums[class, n] = the content before position n of a parse that reads that class next.
 
     It goes on from the last column of `sums`.
@@ -160,8 +162,8 @@ def _sum_content(steps: Steps, content: np.ndarray, kmers: np.ndarray, sums: np.
 
 @lean_kernel
 def _add_content(
-    steps: Steps,
-    scores: Scores,
+    steps: StepTable,
+    scores: FilterScores,
     scored: ScoredSites,
     signal: np.ndarray,
     kmers: np.ndarray,
@@ -200,7 +202,7 @@ def _interleave(position: np.ndarray, on_plus: int, length: int, order: np.ndarr
 
 @lean_kernel
 def _sweep(
-    steps: Steps,
+    steps: StepTable,
     durations: np.ndarray,
     sites: ScoredSites,
     order: np.ndarray,

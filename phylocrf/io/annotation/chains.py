@@ -12,7 +12,7 @@ from itertools import pairwise
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import CODON_LENGTH, Span
 from phylocrf.io.annotation.parents import Parents, last_above
-from phylocrf.io.annotation.rows import CodingRow, Group, Key, ParentRow
+from phylocrf.io.annotation.rows import CodingRow, Key, ParentRow, RowsOfId
 from phylocrf.io.files import FilePath
 
 Chain = list[CodingRow]  # from 5' to 3'
@@ -25,7 +25,7 @@ class ChainSplitter:
     """Splits one group, by each kind of evidence in turn."""
 
     def __init__(
-        self, key: Key, group: Group, parents: Parents, ids_restart: bool, path: FilePath
+        self, key: Key, group: RowsOfId, parents: Parents, ids_restart: bool, path: FilePath
     ) -> None:
         self._key = key
         self._group = group

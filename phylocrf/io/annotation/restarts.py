@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from phylocrf.data.gene import CODON_LENGTH
-from phylocrf.io.annotation.rows import CodingRow, Group, Key
+from phylocrf.io.annotation.rows import CodingRow, Key, RowsOfId
 
 # Two partial genes can complete each other's codon by chance. Of true introns, over half do.
 _MOST_SPLIT_CODONS = 0.1
@@ -34,7 +34,7 @@ class _Resumption(NamedTuple):
     splits_codon: bool
 
 
-def ids_restart(groups: Mapping[Key, Group]) -> bool:
+def ids_restart(groups: Mapping[Key, RowsOfId]) -> bool:
     """Whether an ID that comes back later in the file names another transcript."""
     rows_by_id: dict[tuple[str, str], list[CodingRow]] = defaultdict(list)
     for key, group in groups.items():

@@ -59,7 +59,7 @@ class ParentRow(NamedTuple):
 
 
 @dataclass(slots=True)
-class Group:
+class RowsOfId:
     """The rows that give one transcript ID. They may yet be those of several transcripts."""
 
     coding: list[CodingRow] = field(default_factory=list)
@@ -72,7 +72,7 @@ class GffRows:
     """Collects rows in any order."""
 
     def __init__(self, rename: Callable[[str], str]) -> None:
-        self.groups: dict[Key, Group] = defaultdict(Group)
+        self.groups: dict[Key, RowsOfId] = defaultdict(RowsOfId)
         self.transcript_rows: dict[Key, list[ParentRow]] = defaultdict(list)
         self.gene_rows: dict[Key, list[ParentRow]] = defaultdict(list)
         self.types: Counter[str] = Counter()

@@ -16,7 +16,7 @@ from phylocrf.io.evidence.file import (
     require_columns,
     split_columns,
 )
-from phylocrf.io.evidence.intervals import Blocks, Interval
+from phylocrf.io.evidence.intervals import Interval, SplicedParts
 from phylocrf.io.evidence.tables import table_transcript
 
 fits = re.compile(r"\S+\s+\d+\s+\d+(\s|$)").match
@@ -38,13 +38,13 @@ class Content(Enum):
 
 
 class _BlockedRow(NamedTuple):
-    blocks: Blocks
+    blocks: SplicedParts
     name: str
     thick: Span
     colour: str
 
     @property
-    def thick_blocks(self) -> Blocks:
+    def thick_blocks(self) -> SplicedParts:
         return self.blocks.clipped(*self.thick)
 
 
@@ -69,7 +69,7 @@ def read_bed(file: EvidenceFile) -> Iterator[Interval]:
             yield from row.blocks.as_transcript()
 
 
-def _junction(anchors: Blocks) -> Interval:
+def _junction(anchors: SplicedParts) -> Interval:
     (_, start), (end, _) = anchors.spans
     return Interval(anchors.sequence, start, end, anchors.strand, INTRON, NO_FRAME, anchors.score)
 
@@ -98,7 +98,7 @@ def _read_blocked(fields: list[str]) -> _BlockedRow:
         raise ValueError(f"the block lists do not have {fields[9]} entries each")
     spans = [(start + at, start + at + size) for at, size in zip(offsets, sizes, strict=True)]
     return _BlockedRow(
-        Blocks(fields[0], read_strand(fields[5]), sorted(spans), read_score(fields[4])),
+        SplicedParts(fields[0], read_strand(fields[5]), sorted(spans), read_score(fields[4])),
         name=fields[3],
         thick=(whole_number(fields[6]), whole_number(fields[7])),
         colour=fields[8].strip('"'),

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from phylocrf.data.errors import InputError, some_of
-from phylocrf.io.evidence.reference import Reference
+from phylocrf.io.evidence.reference import EvidenceGenome
 from phylocrf.io.files import FilePath, numbered_lines
 from phylocrf.io.regions import is_header
 
@@ -21,7 +21,7 @@ _DIGITS = re.compile(r"(?<!\S)\d+(?!\S)")
 
 
 @dataclass
-class Tally:
+class EvidenceTally:
     format: str = ""
     records: Counter[str] = field(default_factory=Counter)  # by what each was taken for
     unused: Counter[str] = field(default_factory=Counter)  # rows, by type
@@ -59,9 +59,9 @@ class EvidenceFile:
     """Can be read any number of times, for some formats are known only from all of their rows."""
 
     path: FilePath
-    reference: Reference
+    reference: EvidenceGenome
     copy: IO[str] | None = None  # of a pipe
-    tally: Tally = field(default_factory=Tally)
+    tally: EvidenceTally = field(default_factory=EvidenceTally)
     line_number: int | None = None  # of the row at hand, for messages
     titles: frozenset[str] = frozenset()  # lines of column names, which are no records
 
@@ -89,7 +89,7 @@ class EvidenceFile:
 
 
 @contextmanager
-def open_evidence(path: FilePath, reference: Reference) -> Iterator[EvidenceFile]:
+def open_evidence(path: FilePath, reference: EvidenceGenome) -> Iterator[EvidenceFile]:
     if is_regular_file(path):
         yield EvidenceFile(path, reference)
         return

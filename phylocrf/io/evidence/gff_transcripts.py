@@ -9,7 +9,7 @@ from phylocrf.data.gene import Span, merge_spans
 from phylocrf.io.evidence.file import GENES, EvidenceFile
 from phylocrf.io.evidence.gff_groups import Group
 from phylocrf.io.evidence.gff_rows import HINT_KINDS, GffRow, Role
-from phylocrf.io.evidence.intervals import Blocks, Interval, Phases, frame_of
+from phylocrf.io.evidence.intervals import Interval, Phases, SplicedParts, frame_of
 
 _PROTEIN_ALIGNER = re.compile(
     r"protein2|protein_gff|miniprot|blastx|tblastn|wise|diamond", re.IGNORECASE
@@ -70,9 +70,9 @@ def hint_interval(row: GffRow, file: EvidenceFile) -> Interval:
     return Interval(row.sequence, *row.span, row.strand, HINT_KINDS[row_type], frame, score)
 
 
-def _blocks(rows: list[GffRow], group: Group) -> Blocks:
+def _blocks(rows: list[GffRow], group: Group) -> SplicedParts:
     spans = merge_spans(row.span for row in rows)
-    return Blocks(rows[0].sequence, _gene_strand(rows[0], group), spans, _score(rows, group))
+    return SplicedParts(rows[0].sequence, _gene_strand(rows[0], group), spans, _score(rows, group))
 
 
 def _score(rows: list[GffRow], group: Group) -> float:
@@ -119,7 +119,7 @@ def _gene(group: Group, file: EvidenceFile, with_introns: bool) -> Iterator[Inte
     return exons.as_gene(phases) if with_introns else exons.coding_exons(phases)
 
 
-def _stated_phases(exons: Blocks, rows: list[GffRow]) -> Phases:
+def _stated_phases(exons: SplicedParts, rows: list[GffRow]) -> Phases:
     """The phase column's, for each exon. An exon with no CDS row is the rest of a stop codon."""
     is_forward = exons.strand > 0
     by_five_prime_end = {row.start if is_forward else row.end: row.phase for row in rows}
@@ -129,7 +129,7 @@ def _stated_phases(exons: Blocks, rows: list[GffRow]) -> Phases:
     ]
 
 
-def _gene_phases(exons: Blocks, stated: Phases, group: Group, file: EvidenceFile) -> Phases:
+def _gene_phases(exons: SplicedParts, stated: Phases, group: Group, file: EvidenceFile) -> Phases:
     """Some programs fill the phase column with zeros, or with the place in the codon."""
     first_phase = stated[:: exons.strand][0]
     if first_phase is None and group.having(Role.START):
@@ -174,7 +174,7 @@ def _chain_intervals(chain: list[GffRow], group: Group, is_protein: bool) -> Ite
     sequence = chain[0].sequence
     strand = _gene_strand(chain[0], group)
     row_of_span = {span: row for row in chain for span in _aligned_spans(row)}
-    blocks = Blocks(sequence, strand, list(row_of_span), _score(chain, group))
+    blocks = SplicedParts(sequence, strand, list(row_of_span), _score(chain, group))
     phases = blocks.aligned_phases() if is_protein and strand else [None] * len(row_of_span)
     kind = CODING if is_protein else TRANSCRIBED
     for (span, row), phase in zip(row_of_span.items(), phases, strict=True):

@@ -9,7 +9,7 @@ from phylocrf.data.evidence import CODING
 from phylocrf.io.annotation import whole_number
 from phylocrf.io.evidence.file import EvidenceFile, read_score, require_columns
 from phylocrf.io.evidence.intervals import Interval
-from phylocrf.io.evidence.reference import Reference, count_stops
+from phylocrf.io.evidence.reference import EvidenceGenome, count_stops
 
 fits = re.compile(r"(\S+\s+\S+\s+\d+\s+){2}(\S+\s+){9}(\d+\s+){6}\S").match
 
@@ -106,7 +106,7 @@ def _check_length(domain: _Domain) -> None:
         )
 
 
-def _find_origin(name: str, description: str, reference: Reference) -> _Origin | None:
+def _find_origin(name: str, description: str, reference: EvidenceGenome) -> _Origin | None:
     name = name[-_LONGEST_NAME:]
     found = _EASEL_DESCRIPTION.match(description) or _GETORF_TITLE.match(f"{name} {description}")
     if found:
@@ -149,7 +149,7 @@ class _Agreement:
         self.whole_codons = 0  # stretches whose length is a multiple of 3
         self.right_lengths = 0  # proteins with as many amino acids as their stretch has codons
 
-    def add(self, domain: _Domain, reference: Reference) -> None:
+    def add(self, domain: _Domain, reference: EvidenceGenome) -> None:
         self.whole_codons += domain.origin.length % 3 == 0
         self.right_lengths += domain.origin.length // 3 == domain.protein_length
         sequence, start, end, strand, *_ = domain.interval()

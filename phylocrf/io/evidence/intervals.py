@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.data.evidence import EXON, INTRON, NO_FRAME, TRANSCRIBED
 from phylocrf.data.gene import Span, merge_spans
-from phylocrf.io.evidence.reference import Reference, count_stops
+from phylocrf.io.evidence.reference import EvidenceGenome, count_stops
 
 SHORTEST_INTRON = 20  # shorter gaps in a spliced alignment are deletions
 
@@ -31,7 +31,7 @@ class Interval(NamedTuple):
     score: float = 1.0
 
 
-class Blocks(NamedTuple):
+class SplicedParts(NamedTuple):
     """The parts of a transcript or of a spliced alignment."""
 
     sequence: str
@@ -63,7 +63,7 @@ class Blocks(NamedTuple):
         yield from self.coding_exons(phases)
         yield from self.introns()
 
-    def clipped(self, start: int, end: int) -> "Blocks":
+    def clipped(self, start: int, end: int) -> "SplicedParts":
         """The parts between two positions."""
         spans = ((max(left, start), min(right, end)) for left, right in self.spans)
         return self._replace(spans=merge_spans(span for span in spans if span[0] < span[1]))
@@ -77,7 +77,7 @@ class Blocks(NamedTuple):
             bases_read += end - start
         return phases[:: self.strand]
 
-    def inferred_phases(self, reference: Reference) -> Phases:
+    def inferred_phases(self, reference: EvidenceGenome) -> Phases:
         """For coding exons whose file gives no phase.
 
         A length that is no multiple of 3 means that one end is incomplete. Only the sequence can

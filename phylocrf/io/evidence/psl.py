@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from phylocrf.data.evidence import CODING
 from phylocrf.io.annotation import whole_number, whole_numbers
 from phylocrf.io.evidence.file import EvidenceFile, read_score, require_columns, split_columns
-from phylocrf.io.evidence.intervals import Blocks, Interval
+from phylocrf.io.evidence.intervals import Interval, SplicedParts
 
 fits = re.compile(r"\s*(\d+\s+){8,9}[-+]{1,2}\s").match
 is_title = re.compile(r"\s*(psLayout|match\s|-----)").match
@@ -42,7 +42,7 @@ def _alignment(fields: list[str], file: EvidenceFile) -> Iterator[Interval]:
         spans = [(length - right, length - left) for left, right in spans]
 
     # The strand of a nucleotide query says little about the gene's, so it is left unknown.
-    blocks = Blocks(sequence, 0, sorted(spans), score=read_score(fields[0]))
+    blocks = SplicedParts(sequence, 0, sorted(spans), score=read_score(fields[0]))
     if not is_protein:
         file.tally.records["transcript alignments"] += 1
         yield from blocks.as_transcript()

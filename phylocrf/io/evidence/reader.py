@@ -9,10 +9,10 @@ import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import COLUMN_TYPES, KIND_NAMES, Evidence, EvidenceTrack
-from phylocrf.io.evidence.file import EvidenceFile, Tally, open_evidence
+from phylocrf.io.evidence.file import EvidenceFile, EvidenceTally, open_evidence
 from phylocrf.io.evidence.formats import detect_format
 from phylocrf.io.evidence.intervals import Interval
-from phylocrf.io.evidence.reference import Bases, Reference
+from phylocrf.io.evidence.reference import Bases, EvidenceGenome
 from phylocrf.io.evidence.sequence_names import check_sequence_names
 from phylocrf.io.evidence.stop_codons import include_stop_codons
 from phylocrf.io.files import FilePath
@@ -25,7 +25,7 @@ _LARGEST_SCORE = float(np.finfo(np.float32).max)
 
 class Source(NamedTuple):
     tracks: dict[str, EvidenceTrack]  # by sequence
-    tally: Tally
+    tally: EvidenceTally
 
     def log(self, path: FilePath) -> None:
         report = log.warning if self.tally.left_out else log.info
@@ -45,12 +45,12 @@ def read_evidence(
     :param rename: Gives the genome's name for a sequence of the file.
     :param bases: Gives the base codes of a region, to settle what the file leaves open.
     """
-    source = read_source(path, Reference(lengths, rename, bases))
+    source = read_source(path, EvidenceGenome(lengths, rename, bases))
     source.log(path)
     return source.tracks
 
 
-def read_source(path: FilePath, reference: Reference) -> Source:
+def read_source(path: FilePath, reference: EvidenceGenome) -> Source:
     with open_evidence(path, reference) as file:
         try:
             evidence_format = detect_format(file)
@@ -78,14 +78,14 @@ def read_source(path: FilePath, reference: Reference) -> Source:
     return Source(tracks, file.tally)
 
 
-class _Packed(NamedTuple):
+class _ByName(NamedTuple):
     """Both are by the genome's name for the sequence."""
 
     records: dict[str, bytearray]  # for the sequences that are kept
     counts: Counter[str]  # for all
 
 
-def _pack(intervals: Iterable[Interval], file: EvidenceFile) -> _Packed:
+def _pack(intervals: Iterable[Interval], file: EvidenceFile) -> _ByName:
     """As Python objects, the intervals would take ten times the memory."""
     lengths = file.reference.lengths
     records: dict[str, bytearray] = {}
@@ -109,4 +109,4 @@ def _pack(intervals: Iterable[Interval], file: EvidenceFile) -> _Packed:
         else:
             records[sequence] += _PACKED.pack(start, end, strand, kind, frame, score)
     counts.update({name: len(packed) // _PACKED.size for name, packed in records.items()})
-    return _Packed(records, counts)
+    return _ByName(records, counts)

@@ -12,7 +12,7 @@ Bases = Callable[[Region], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Reference:
+class EvidenceGenome:
     """Its methods take a sequence's name as the evidence spells it."""
 
     lengths: Mapping[str, int] | None = None  # None if no genome is given

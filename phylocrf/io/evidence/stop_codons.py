@@ -6,13 +6,13 @@ from phylocrf.data.alphabet import complement
 from phylocrf.data.evidence import EXON, Evidence
 from phylocrf.data.region import Region
 from phylocrf.io.evidence.intervals import LAST_EXON
-from phylocrf.io.evidence.reference import Reference, are_stops
+from phylocrf.io.evidence.reference import EvidenceGenome, are_stops
 
 _STRETCH = 2**16  # bases read at once
 _OFFSETS = np.arange(-3, 3)  # the codons before and after a boundary
 
 
-def include_stop_codons(items: Evidence, sequence: str, reference: Reference) -> None:
+def include_stop_codons(items: Evidence, sequence: str, reference: EvidenceGenome) -> None:
     """In place, turn each LAST_EXON into an EXON, and add a stop codon that directly follows it.
 
     `sequence` is the genome's name for the sequence.

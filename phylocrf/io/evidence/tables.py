@@ -14,7 +14,7 @@ from phylocrf.io.evidence.file import (
     require_columns,
     split_columns,
 )
-from phylocrf.io.evidence.intervals import Blocks, Interval, Phases
+from phylocrf.io.evidence.intervals import Interval, Phases, SplicedParts
 
 fits_star = re.compile(r"\S+\s+\d+\s+\d+\s+[012]\s+\d\d?\s+[01](\s+\d+){1,3}\s*$").match
 fits_repeatmasker = re.compile(r"\s*(\S+\s+){5}\d+\s+\d+\s+\(\d+\)\s+[-+C]\s").match
@@ -65,7 +65,7 @@ def read_genepred(file: EvidenceFile) -> Iterator[Interval]:
         if row is None:
             raise ValueError("this is no row of genePred (is the file cut short?)")
         spans = list(zip(row.exon_starts, row.exon_ends, strict=True))
-        transcript = Blocks(row.sequence, read_strand(row.strand), spans)
+        transcript = SplicedParts(row.sequence, read_strand(row.strand), spans)
         coding = transcript.clipped(row.coding_start, row.coding_end)
         fields = split_columns(line)
         is_extended = len(fields) >= _EXTENDED_GENEPRED_COLUMNS
@@ -74,7 +74,7 @@ def read_genepred(file: EvidenceFile) -> Iterator[Interval]:
 
 
 def table_transcript(
-    transcript: Blocks, coding: Blocks, file: EvidenceFile, phases: Phases | None = None
+    transcript: SplicedParts, coding: SplicedParts, file: EvidenceFile, phases: Phases | None = None
 ) -> Iterator[Interval]:
     """A row of a table of genes gives its coding part or, if it has none, all of its exons."""
     if coding.spans and coding.strand:
@@ -84,7 +84,9 @@ def table_transcript(
     return transcript.as_transcript()
 
 
-def _stated_phases(transcript: Blocks, coding: Blocks, exon_frames: str) -> Phases | None:
+def _stated_phases(
+    transcript: SplicedParts, coding: SplicedParts, exon_frames: str
+) -> Phases | None:
     """`exonFrames` has the place in its codon of each exon's first coding base, or -1."""
     frames = exon_frames.strip('"').rstrip(",").split(",")
     if len(frames) != len(transcript.spans) or not set(frames) <= {"-1", "0", "1", "2"}:

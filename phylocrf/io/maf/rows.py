@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.data.errors import InputError
-from phylocrf.io.maf.text import Piece
+from phylocrf.io.maf.text import TextChunk
 from phylocrf.jit import inlined, kernel
 
 ROW = np.dtype(
@@ -74,7 +74,7 @@ class Table(NamedTuple):
     unknown_lines: int
 
 
-def find_rows(piece: Piece) -> Table:
+def find_rows(piece: TextChunk) -> Table:
     """Tabulate the rows of a piece. A wrong size field is left for the caller to judge."""
     rows = np.empty(len(piece.line_ends), ROW)
     count, unknown_lines, problem = _scan(piece.text, piece.line_ends, rows)
@@ -83,11 +83,11 @@ def find_rows(piece: Piece) -> Table:
     return Table(rows[:count], unknown_lines)
 
 
-def row_error(piece: Piece, row: np.void, problem: Problem) -> InputError:
+def row_error(piece: TextChunk, row: np.void, problem: Problem) -> InputError:
     return InputError(_MESSAGES[problem], piece.path, line_number(piece, row))
 
 
-def line_number(piece: Piece, row: np.void) -> int:
+def line_number(piece: TextChunk, row: np.void) -> int:
     return piece.lines_before + int(row["line"]) + 1
 
 

@@ -11,9 +11,9 @@ from phylocrf.io.files import FilePath
 from phylocrf.io.maf.blocks import LEFT_OUT, TARGET, count_cases, encode_blocks, select_rows
 from phylocrf.io.maf.pages import Page, Pages
 from phylocrf.io.maf.rows import Problem, find_rows, line_number, row_error
-from phylocrf.io.maf.sources import Source, Sources
+from phylocrf.io.maf.sources import RowName, Sources
 from phylocrf.io.maf.tally import Tally
-from phylocrf.io.maf.text import NO_BLOCK, Piece, read_pieces
+from phylocrf.io.maf.text import NO_BLOCK, TextChunk, read_pieces
 from phylocrf.io.soft_mask import CaseCount
 from phylocrf.parallel import Workers
 
@@ -25,9 +25,9 @@ _MOST_WRONG_SIZES = 0.004
 class _Rows(NamedTuple):
     """The rows of a piece, and whose they are."""
 
-    piece: Piece
+    piece: TextChunk
     table: np.ndarray  # of ROW
-    sources: list[Source]  # the distinct ones
+    sources: list[RowName]  # the distinct ones
     source_index: np.ndarray  # (rows,)
     species: np.ndarray  # (rows,) numbers
     targets: np.ndarray  # the indices of the target's rows
@@ -86,7 +86,7 @@ class Scan:
         if size_error and self.tally.wrong_size > _MOST_WRONG_SIZES * self.tally.blocks:
             raise size_error
 
-    def _read(self, piece: Piece) -> _Outcome:
+    def _read(self, piece: TextChunk) -> _Outcome:
         table, unknown_lines = find_rows(piece)
         tally = Tally(unknown_lines=unknown_lines)
         if not len(table):

@@ -10,14 +10,14 @@ import numpy as np
 from phylocrf.data.errors import InputError
 from phylocrf.io.maf.blocks import LEFT_OUT
 from phylocrf.io.maf.species import conventional_species, is_ancestor
-from phylocrf.io.maf.text import Opening, Piece
+from phylocrf.io.maf.text import Opening, TextChunk
 from phylocrf.io.names import Names, dotted_prefixes
 from phylocrf.io.newick import parse_tree
 
 MOST_SPECIES = 10_000
 
 
-class Source(NamedTuple):
+class RowName(NamedTuple):
     """A row's name, cut in two."""
 
     species: str
@@ -45,7 +45,7 @@ class Naming:
             naming.ancestors.update(set(tree.names) - set(tree.leaves))
         return naming
 
-    def split(self, name: str, listed: Collection[str], is_complete: bool) -> Source:
+    def split(self, name: str, listed: Collection[str], is_complete: bool) -> RowName:
         """Cut a name after the longest species that is known, or else as conventions suggest.
 
         `listed` has species by their new names, and `is_complete` says that no other is wanted.
@@ -61,9 +61,9 @@ class Naming:
         written_sequence = written[len(written_species) + 1 :]
         species = rename(written_species)
         sequence = rename(written_sequence) if written_sequence else species
-        return Source(species, sequence, written_species, written_sequence)
+        return RowName(species, sequence, written_species, written_sequence)
 
-    def is_ancestor(self, source: Source) -> bool:
+    def is_ancestor(self, source: RowName) -> bool:
         if source.written_species in self.from_header:
             return source.written_species in self.ancestors
         return is_ancestor(source.species)
@@ -85,9 +85,9 @@ class Sources:
         listed = dict.fromkeys([target, *(informants or ())])
         self.numbers = {species: number for number, species in enumerate(listed)}
         self._listed = frozenset(listed)
-        self._by_hash: dict[int, Source] = {}
+        self._by_hash: dict[int, RowName] = {}
 
-    def find(self, piece: Piece, rows: np.ndarray) -> tuple[list[Source], np.ndarray]:
+    def find(self, piece: TextChunk, rows: np.ndarray) -> tuple[list[RowName], np.ndarray]:
         """The distinct sources of some rows, and each row's index among them."""
         hashes, of_row = np.unique(rows["name_hash"], return_inverse=True)
         examples = np.empty(len(hashes), np.int64)
@@ -100,19 +100,19 @@ class Sources:
         ]
         return sources, of_row
 
-    def species_numbers(self, sources: Iterable[Source]) -> np.ndarray:
+    def species_numbers(self, sources: Iterable[RowName]) -> np.ndarray:
         return np.array([self.numbers.get(source.species, LEFT_OUT) for source in sources])
 
     def all_species(self) -> set[str]:
         return {source.species for source in self._by_hash.values()}
 
-    def by_written_species(self) -> dict[str, list[Source]]:
+    def by_written_species(self) -> dict[str, list[RowName]]:
         grouped = defaultdict(list)
         for source in self._by_hash.values():
             grouped[source.written_species].append(source)
         return grouped
 
-    def _add(self, name_hash: int, piece: Piece, start: int, end: int) -> Source:
+    def _add(self, name_hash: int, piece: TextChunk, start: int, end: int) -> RowName:
         name = piece.text[start:end].tobytes().decode(errors="replace")
         source = self.naming.split(name, self._listed, is_complete=not self.keeps_all)
         if self.keeps_all and not self.naming.is_ancestor(source):

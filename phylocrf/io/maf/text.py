@@ -37,7 +37,7 @@ _OTHER_FORMATS = {
 }
 
 
-class Piece(NamedTuple):
+class TextChunk(NamedTuple):
     """Some whole blocks."""
 
     text: np.ndarray  # uint8; it ends with a newline
@@ -54,7 +54,7 @@ class Opening(NamedTuple):
     is_fasta: bool
 
 
-def read_pieces(path: FilePath) -> Iterator[Piece]:
+def read_pieces(path: FilePath) -> Iterator[TextChunk]:
     lines_before = 0
     room = np.empty(1, np.int64)
     for text in _whole_blocks(path):
@@ -62,7 +62,7 @@ def read_pieces(path: FilePath) -> Iterator[Piece]:
         words = symbols[: len(text) // 8 * 8].view(np.uint64)
         while (count := _find_newlines(symbols, words, room)) >= len(room):
             room = np.empty(2 * count, np.int64)
-        yield Piece(symbols, room[:count].copy(), path, lines_before)
+        yield TextChunk(symbols, room[:count].copy(), path, lines_before)
         lines_before += count
 
 

@@ -16,7 +16,7 @@ from phylocrf.io.annotation import read_annotation
 from phylocrf.io.evidence import read_source
 from phylocrf.io.evidence.file import GENES
 from phylocrf.io.evidence.formats import UnknownFormatError
-from phylocrf.io.evidence.reference import Reference
+from phylocrf.io.evidence.reference import EvidenceGenome
 from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
@@ -125,7 +125,7 @@ def _estimate_bases(genome: Genome) -> _BaseCounts:
 def describe_intervals(path: FilePath, rename: Callable[[str], str]) -> Description:
     """A file is an annotation if it has genes, and not only alignments, junctions or the like."""
     try:
-        source = read_source(path, Reference(rename=rename))
+        source = read_source(path, EvidenceGenome(rename=rename))
     except UnknownFormatError:
         return _describe_annotation(path, read_annotation(path, rename))
     except InputError:
@@ -135,7 +135,7 @@ def describe_intervals(path: FilePath, rename: Callable[[str], str]) -> Descript
     if source.tally.records[GENES] and (transcripts := _transcripts_if_any(path, rename)):
         return _describe_annotation(path, transcripts)
     sequences = sorted(source.tracks)
-    lines = [*source.tally.lines(), f"on {some_of(sequences)}"]
+    lines = [*source.tally.lines(), f"evidence on {some_of(sequences)}"]
     return Description(path, "evidence", lines, sequences=dict.fromkeys(sequences))
 
 
