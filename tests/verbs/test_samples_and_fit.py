@@ -63,10 +63,15 @@ def overconfidence(genes, made):
     return np.mean([p for gene in genes for p in gene.exon_probabilities]) - np.mean(is_right)
 
 
-@pytest.mark.parametrize("recipe", [RECIPE, "phylo-hmm"], ids=["trained", "counted"])
-def test_exons_are_right_as_often_as_their_posteriors_say(made, genes, recipe):
+def test_exons_are_right_as_often_as_their_posteriors_say(made, genes, from_all):
+    assert abs(overconfidence(predict(from_all, made), made)) < 0.08
+
+    # Counting every base three times over makes a model far too sure of itself.
+    recipe = phylocrf.Recipe.load("phylo-hmm").with_feature("kmers", weight=3.0)
     model = phylocrf.train(genome=made.genomes["x"], annotation=genes, recipe=recipe)
-    assert abs(overconfidence(predict(model, made), made)) < 0.12
+    uncalibrated = replace(model, crf=replace(model.crf, inverse_temperature=1.0))
+    assert overconfidence(predict(uncalibrated, made), made) > 0.15
+    assert abs(overconfidence(predict(model, made), made)) < 0.08
 
 
 def test_adding_a_source_from_a_few_genes_keeps_the_posteriors(made, from_all, tmp_path):
