@@ -16,20 +16,23 @@ from phylocrf.data.grammar import Grammar, Signal, State
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
-from phylocrf.features.base import Feature, FeatureContext, Parameter
+from phylocrf.features.base import Feature, FeatureContext, Parameter, Sample, Truth
 from phylocrf.features.function import feature
 from phylocrf.features.view import View
 from phylocrf.genefinder.evaluation import Accuracy, Level
+from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.scoring import Score
 from phylocrf.io.annotation import read_annotation
 from phylocrf.io.genome import Genome
 from phylocrf.io.newick import parse_tree, read_tree
 from phylocrf.io.tracks import Segment
+from phylocrf.learning.model import CRF
 from phylocrf.learning.recipe import Recipe, bundled_recipes
 from phylocrf.learning.schedule import Schedule
 from phylocrf.learning.template import Template
 from phylocrf.learning.tree_model import TreeModel
+from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.potentials import Edges, TreePotentials
 from phylocrf.phylo.pruning import Pruner, PruningGradient
 from phylocrf.segmenter.conservation import Conservation
@@ -53,11 +56,13 @@ from phylocrf.verbs.simulate import Simulation, simulate
 from phylocrf.verbs.train import train
 
 __all__ = [
+    "CRF",
     "Accuracy",
     "Candidates",
     "Chain",
     "ChainInference",
     "ChainSyntax",
+    "Columns",
     "Conservation",
     "Description",
     "Difference",
@@ -69,6 +74,7 @@ __all__ = [
     "FeatureContext",
     "Finding",
     "Findings",
+    "GeneCRF",
     "GeneStream",
     "GeneticCode",
     "Genome",
@@ -88,6 +94,7 @@ __all__ = [
     "PruningGradient",
     "Recipe",
     "Region",
+    "Sample",
     "Schedule",
     "Score",
     "Scores",
@@ -104,6 +111,7 @@ __all__ = [
     "Tree",
     "TreeModel",
     "TreePotentials",
+    "Truth",
     "Variant",
     "View",
     "Window",

@@ -55,9 +55,11 @@ class State:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "frame", Frame(checks.choice("frame", self.frame, list(Frame))))
+        checks.names("a state's names", [self.name, self.like])
 
     @property
     def role(self) -> str:
+        """The name of the row that it is like, or else its own."""
         return self.like or self.name
 
 
@@ -80,8 +82,14 @@ class Signal:
     to_state: str
     like: str = ""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "motifs", tuple(checks.names("motifs", self.motifs)))
+        checks.whole_number("offset", self.offset, -MOTIF_REACH, MOTIF_REACH)
+        checks.names("a signal's names", [self.name, self.from_state, self.to_state, self.like])
+
     @property
     def role(self) -> str:
+        """The name of the row that it is like, or else its own."""
         return self.like or self.name
 
 
@@ -115,7 +123,17 @@ class Grammar:
         starts: Sequence[str] = USUAL_STARTS,
         introns: Sequence[str] = USUAL_INTRONS,
     ) -> "Grammar":
-        """Coding exons and introns, with these start codons and these pairs of splice sites."""
+        """Coding exons and introns, with these start codons and these pairs of splice sites.
+
+        :param code: The genetic code, which gives the stop codons.
+        :param starts: The start codons.
+        :param introns: The ends of each kind of intron, such as `"GT-AG"`.
+        :return: The table.
+        :raises InputError: If a motif is not made of bases, or a start codon is a stop codon.
+        """
+        checks.instance("code", code, GeneticCode)
+        if not (checks.names("starts", starts) and checks.names("introns", introns)):
+            raise InputError("a grammar needs a start codon and a kind of intron")
         states = [
             State("intergenic"),
             State("intron", Frame.HELD, shortest=20),
@@ -139,6 +157,11 @@ class Grammar:
         return cls(code, tuple(states), tuple(signals))
 
     def __post_init__(self) -> None:
+        checks.instance("code", self.code, GeneticCode)
+        for name, row_type in (("states", State), ("signals", Signal)):
+            rows = checks.items(name, getattr(self, name))
+            checked = tuple(checks.instance(f"each of {name}", row, row_type) for row in rows)
+            object.__setattr__(self, name, checked)
         self._check_states()
         self._check_signals()
 
@@ -162,21 +185,26 @@ class Grammar:
 
     @property
     def background(self) -> State:
+        """The state between genes."""
         return self.states[0]
 
     @cached_property
     def exon(self) -> State:
+        """The state that reads codons."""
         return next(state for state in self.states if state.frame is Frame.READ)
 
     @property
     def introns(self) -> list[State]:
+        """The states that interrupt the codons."""
         return [state for state in self.states if state.frame is Frame.HELD]
 
     def state(self, name: str) -> State:
+        """The state of that name."""
         return self.states[self.state_numbers[name]]
 
     @cached_property
     def state_numbers(self) -> dict[str, int]:
+        """The place of each in `states`, by name."""
         return {state.name: number for number, state in enumerate(self.states)}
 
     @cached_property
@@ -193,35 +221,41 @@ class Grammar:
         return (*self.signals, *edges)
 
     def kind(self, name: str) -> int:
+        """The place in `kinds` of the signal or edge of that name."""
         return [kind.name for kind in self.kinds].index(name)
 
     def frames_round(self, signal: Signal) -> tuple[Frame, Frame]:
+        """Those of the states on a signal's 5' and 3' side."""
         return self.state(signal.from_state).frame, self.state(signal.to_state).frame
-
-    # The arrays that follow have an entry for each kind of site.
 
     @cached_property
     def is_edge(self) -> np.ndarray:
+        """For each kind of site, whether it is an edge of the known sequence."""
         return np.arange(len(self.kinds)) >= len(self.signals)
 
     @cached_property
     def opens_exon(self) -> np.ndarray:
+        """For each kind of site, whether it leads into an exon."""
         return np.array([kind.to_state == self.exon.name for kind in self.kinds])
 
     @cached_property
     def closes_exon(self) -> np.ndarray:
+        """For each kind of site, whether it leads out of an exon."""
         return np.array([kind.from_state == self.exon.name for kind in self.kinds])
 
     @cached_property
     def is_splice_site(self) -> np.ndarray:
+        """For each kind of site, whether it joins an exon and an intron."""
         return np.array([Frame.NONE not in self.frames_round(kind) for kind in self.kinds])
 
     @cached_property
     def is_start(self) -> np.ndarray:
+        """For each kind of site, whether it lies before a start codon."""
         return self.opens_exon & ~self.is_splice_site & ~self.is_edge
 
     @cached_property
     def is_stop(self) -> np.ndarray:
+        """For each kind of site, whether it lies after a stop codon."""
         return self.closes_exon & ~self.is_splice_site & ~self.is_edge
 
     @cached_property
@@ -266,16 +300,18 @@ class Grammar:
         return sum(1 << kind for kind in np.flatnonzero(self.is_start).tolist())
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain values, as a model file holds them."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Grammar":
+        """Undo `to_dict`."""
         if len(stored["code"]["amino_acids"]) != len(CODONS):
             raise InputError(f"a genetic code has {len(CODONS)} codons")
         return cls(
             GeneticCode(**stored["code"]),
             tuple(State(**row) for row in stored["states"]),
-            tuple(Signal(**row | {"motifs": tuple(row["motifs"])}) for row in stored["signals"]),
+            tuple(Signal(**row) for row in stored["signals"]),
         )
 
     def _check_states(self) -> None:

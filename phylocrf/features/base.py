@@ -41,6 +41,7 @@ class FeatureContext:
 
     @cached_property
     def species(self) -> tuple[str, ...]:
+        """The names of a window's rows, the target first."""
         return self.tree.species(self.target)
 
     @property
@@ -51,6 +52,7 @@ class FeatureContext:
 
     @property
     def grammar(self) -> Grammar:
+        """For features that set `needs_genes`: the states and signals of the genes."""
         return self.gene_layout.grammar
 
 
@@ -66,16 +68,24 @@ class Parameter(NamedTuple):
 
 
 class Truth(NamedTuple):
-    """The reference on one view."""
+    """The reference on one view.
 
-    classes: np.ndarray  # (positions,) int8; negative if unknown, or in the other strand's genes
-    sites: np.ndarray  # (candidates,) bool
+    :param classes: That of each position; negative if unknown, or in the other strand's genes.
+    :param sites: For each candidate, whether the reference uses it.
+    """
+
+    classes: np.ndarray
+    sites: np.ndarray
 
 
 class Sample(NamedTuple):
-    """The training data, for counting."""
+    """The training data, as `Feature.count` is given them.
 
-    views: Iterable[tuple[Any, Truth]]  # the feature's own prepared inputs, with their truth
+    :param views: For each view, what the feature's `prepare` gave, and the truth there.
+    :param label_counts: How often each transition was taken, and the lengths of the segments.
+    """
+
+    views: Iterable[tuple[Any, Truth]]
     label_counts: LabelCounts
 
 

@@ -22,7 +22,15 @@ from phylocrf.learning.model import CRF
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GeneCRF(CRF):
-    site_filter: SiteFilter | None = None  # without one, every motif is a candidate
+    """A gene model's features with their weights and its `grammar`. It is the model's `crf`.
+
+    :param scorer: The features, as `scorer.features[name]`.
+    :param weights: Their arrays, as `weights[feature][name]`.
+    :param inverse_temperature: Scales every score, which calibrates and keeps the best path.
+    :param site_filter: Discards hopeless sites. Without one, every motif is a candidate.
+    """
+
+    site_filter: SiteFilter | None = None
 
     @property
     def layout(self) -> GeneLayout:

@@ -23,11 +23,16 @@ from phylocrf.learning.simulation_parameters import SimulationParameters
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CRF:
-    """Features with their weights."""
+    """A model's features with their weights. It is the model's `crf`.
+
+    :param scorer: The features, as `scorer.features[name]`.
+    :param weights: Their arrays, as `weights[feature][name]`.
+    :param inverse_temperature: Scales every score, which calibrates and keeps the best path.
+    """
 
     scorer: Scorer
     weights: Nested
-    inverse_temperature: float = 1.0  # scales every score: it calibrates, and keeps the best path
+    inverse_temperature: float = 1.0
 
     @cached_property
     def tables(self) -> Nested:

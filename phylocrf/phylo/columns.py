@@ -15,10 +15,14 @@ _ROWS_IN_A_WORD = 10  # at three bits each
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """An alignment as its distinct columns, and which of them each position has."""
+    """An alignment as its distinct columns, and which of them each position has.
 
-    distinct: np.ndarray  # (species, distinct) uint8; gaps and unaligned cells are UNKNOWN
-    index: np.ndarray  # (positions,) uint32
+    :param distinct: (species, distinct) uint8. Gaps and unaligned cells are UNKNOWN.
+    :param index: (positions,) uint32.
+    """
+
+    distinct: np.ndarray
+    index: np.ndarray
 
     @classmethod
     def of(cls, bases: np.ndarray) -> "Columns":

@@ -29,12 +29,13 @@ class _Verdicts(NamedTuple):
         return inference.shares(self.first, self.last) @ inference.usage.junction[self.last]
 
 
-def calibrate(crf: GeneCRF, examples: Sequence[Example]) -> float:
+def calibrate(crf: GeneCRF, examples: Sequence[Example], inherited: float = 0.0) -> float:
+    """`inherited` is the share of the model that comes from other genes than these."""
     step = -(-len(examples) // _MOST_PIECES)
     verdicts = [_judge(crf, examples[number]) for number in range(0, len(examples), step)]
     # The model has seen these genes. The fewer they are, the more it flatters them.
     seen = sum(len(each.last) for each in verdicts) * max(len(examples) / _MOST_PIECES, 1)
-    flattery = min(2.5 / np.sqrt(seen + 1), _MOST_FLATTERY)
+    flattery = min(2.5 / np.sqrt(seen + 1), _MOST_FLATTERY) * (1 - inherited)
     goal = sum(each.right for each in verdicts) * (1 - flattery)
 
     low, high = _RANGE

@@ -83,7 +83,7 @@ def fit_gene_model(
     if base and adds_evidence:
         inverse_temperature = base.crf.inverse_temperature
     else:
-        inverse_temperature = calibrate(crf, examples)
+        inverse_temperature = calibrate(crf, examples, _share_of_base(corpus) if base else 0)
     return Model(
         recipe=recipe,
         crf=replace(crf, inverse_temperature=inverse_temperature),
@@ -115,8 +115,12 @@ def _has_same_sites(first: Grammar, second: Grammar) -> bool:
 def _blend(site_filter: SiteFilter, base: Model | None, corpus: Corpus) -> SiteFilter:
     if not (base and base.crf.site_filter and _has_same_sites(base.crf.grammar, corpus.grammar)):
         return site_filter
-    share = 1 / (1 + len(corpus.reference.parses) / _GENES_WORTH_A_MODEL)
-    return site_filter.blend(base.crf.site_filter, share)
+    return site_filter.blend(base.crf.site_filter, _share_of_base(corpus))
+
+
+def _share_of_base(corpus: Corpus) -> float:
+    """How much of an adapted model is owed to the one that it started from."""
+    return 1 / (1 + len(corpus.reference.parses) / _GENES_WORTH_A_MODEL)
 
 
 def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
