@@ -62,6 +62,13 @@ class Corpus:
         )
         return replace(self, reference=reference, label_counts=label_counts, unannotated=len(genes))
 
+    def with_shortest_intron(self, least: int) -> "Corpus":
+        """The same corpus, whose grammar allows no intron below a length."""
+        grammar = self.reference.grammar
+        shortest = {state.role: max(state.shortest, least) for state in grammar.introns}
+        reference = replace(self.reference, grammar=grammar.with_lengths(shortest=shortest))
+        return replace(self, reference=reference)
+
     @cached_property
     def grammar(self) -> Grammar:
         """With the limits on lengths that these genes suggest."""

@@ -19,7 +19,7 @@ from phylocrf.io.genome import Genome
 
 _LEAST_SEEDS = 10
 _TILE = 200_000
-_SHORTEST_INTRON = 30
+SHORTEST_INTRON = 30
 _IMAGINED_GENES = 2000
 
 
@@ -57,8 +57,8 @@ def _evolves_like_codons(frame: Transcript, is_changed: np.ndarray) -> bool:
 
 def with_vague_introns(corpus: Corpus) -> Corpus:
     """Seeds have no introns, so count in imagined genes, whose introns have any length."""
-    shortest = {state.role: _SHORTEST_INTRON for state in corpus.grammar.introns}
-    grammar = corpus.reference.grammar.with_lengths(shortest=shortest)
+    corpus = corpus.with_shortest_intron(SHORTEST_INTRON)
+    grammar = corpus.reference.grammar
     layout = GeneLayout(grammar)
     genes = _imagine_genes()
     label_counts = count_labels(
@@ -69,9 +69,7 @@ def with_vague_introns(corpus: Corpus) -> Corpus:
         label_counts.uses[layout.signal_transitions(kind)] *= 4 ** len(
             grammar.signals[kind].motifs[0]
         )
-    return replace(
-        corpus, reference=replace(corpus.reference, grammar=grammar), label_counts=label_counts
-    )
+    return replace(corpus, label_counts=label_counts)
 
 
 def _imagine_genes() -> list[Transcript]:
@@ -81,7 +79,7 @@ def _imagine_genes() -> list[Transcript]:
     for _ in range(_IMAGINED_GENES):
         count = random.geometric(1 / 3)
         exons = 3 + random.lognormal(np.log(250), 1, count).astype(int)
-        introns = _SHORTEST_INTRON + random.lognormal(np.log(60), 1, count).astype(int)
+        introns = SHORTEST_INTRON + random.lognormal(np.log(60), 1, count).astype(int)
         ends = position + np.cumsum(exons + introns)
         spans = tuple(zip((ends - exons).tolist(), ends.tolist(), strict=True))
         genes.append(Transcript("", str(random.choice(["+", "-"])), spans))

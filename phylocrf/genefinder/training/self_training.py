@@ -15,7 +15,7 @@ from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.genefinder.training.seeds import find_seeds, with_vague_introns
+from phylocrf.genefinder.training.seeds import SHORTEST_INTRON, find_seeds, with_vague_introns
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.genome import Genome
 from phylocrf.learning.fitting import Run
@@ -25,6 +25,7 @@ from phylocrf.progress import log
 
 _SETTLED = 95.0  # gene F1 of one round against the last
 _TILE = 1_000_000
+_MOST_IN_FRAME = 0.35  # of the introns; a third is what chance gives
 
 
 class _Stage(NamedTuple):
@@ -79,6 +80,8 @@ def _train_until_settled(model: Model, stage: _Stage, grammar: Grammar, run: Run
             break
         trusted, doubted = _sort_by_trust(genes, stage)
         corpus = Corpus.gather(stage.genome, trusted, stage.parts, grammar, doubted)
+        # Each round's limit lies below its shortest introns, so without a floor it would sink.
+        corpus = corpus.with_shortest_intron(SHORTEST_INTRON)
         model = fit_gene_model(corpus, model.tree, stage.recipe, run, like=model.setting)
         before = genes
     return model
@@ -89,15 +92,20 @@ def _sort_by_trust(
 ) -> tuple[list[Transcript], list[Region]]:
     """Short genes are often false, and an outlandish intron often joins two neighbours.
 
-    Learning from either would breed more of them.
+    True introns are as often a multiple of 3 long as chance makes them. Any excess of such introns
+    are stretches of coding sequence that were skipped. Learning from any of these breeds more.
     """
     lengths = [end - start for gene in genes for start, end in gene.introns] or [1]
     lower, upper = np.quantile(lengths, [0.25, 0.75])
     longest_intron = upper * (upper / lower) ** stage.intron_spread
+    skips_codons = np.mean(np.remainder(lengths, 3) == 0) > _MOST_IN_FRAME
     trusted = []
     doubted = []
     for gene in genes:
-        has_usual_introns = all(end - start <= longest_intron for start, end in gene.introns)
+        has_usual_introns = not any(
+            end - start > longest_intron or (skips_codons and (end - start) % 3 == 0)
+            for start, end in gene.introns
+        )
         if gene.coding_length >= stage.shortest_gene and has_usual_introns:
             trusted.append(gene)
         else:
