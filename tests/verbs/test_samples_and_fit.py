@@ -96,12 +96,13 @@ def test_annotate_runs_where_frames_run_into_the_ends_of_contigs(made, tmp_path)
     # The frame is still open at the end, where another frame has a stop codon.
     fasta = f">whole\n{text}\n>cut\nATG{'GCC' * 900}CTAA\n"
     alignment = "a\ns x.cut 0 3 + 2707 ATG\ns y.c 0 3 + 3 ATG\n"
-    found, _ = phylocrf.annotate(
+    found, model = phylocrf.annotate(
         genome=write(tmp_path, "g.fa", fasta),
         alignment=write(tmp_path, "a.maf", alignment),
         recipe="self-training",
     )
     assert len(found) > 40
+    assert model.crf.grammar.introns[0].shortest >= 30
 
 
 def foreign_text(length):
