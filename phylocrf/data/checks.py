@@ -11,6 +11,9 @@ from phylocrf.data.errors import InputError
 
 Value = TypeVar("Value")
 
+_INTEGERS = (int, np.integer)
+_NUMBERS = (*_INTEGERS, float, np.floating)
+
 
 def refuse(name: str, wanted: str, value: object) -> InputError:
     """The error for an argument that is not what it must be."""
@@ -21,7 +24,7 @@ def refuse(name: str, wanted: str, value: object) -> InputError:
 
 
 def whole_number(name: str, value: Any, least: int = 0, most: int = 2**62) -> int:
-    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    is_whole = isinstance(value, _INTEGERS) and not isinstance(value, bool)
     if not (is_whole and least <= value <= most):
         span = f"of at least {least:,}" if most == 2**62 else f"from {least:,} to {most:,}"
         raise refuse(name, f"a whole number {span}", value)
@@ -29,7 +32,7 @@ def whole_number(name: str, value: Any, least: int = 0, most: int = 2**62) -> in
 
 
 def real_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    is_number = isinstance(value, int | float | np.integer | np.floating)
+    is_number = isinstance(value, _NUMBERS)
     is_finite = is_number and not isinstance(value, bool) and -math.inf < value < math.inf
     if not (is_finite and least <= value <= most):
         raise refuse(name, f"a finite number from {least:g} to {most:g}", value)

@@ -76,6 +76,8 @@ class Region(NamedTuple):
         size = checks.whole_number("size", size, least=1)
         if checked_region("the region", self).end == WHOLE:
             raise InputError(f"{self} cannot be cut into tiles without its end")
+        if 0 < self.length <= size:
+            return [self]
         count = -(-self.length // size)
         cuts = [self.start + self.length * tile // max(count, 1) for tile in range(count + 1)]
         return [Region(self.sequence, start, end) for start, end in pairwise(cuts)]
@@ -94,6 +96,11 @@ class Region(NamedTuple):
 
 def checked_region(name: str, value: Any) -> Region:
     """A user's Region, or tuple of its fields, with plain integers."""
+    # A genome of many contigs passes each of them through here several times.
+    if type(value) is Region and type(value.sequence) is str:
+        _, start, end = value
+        if type(start) is int and type(end) is int and 0 <= start <= end <= WHOLE:
+            return value
     if not (isinstance(value, tuple) and 1 <= len(value) <= 3 and isinstance(value[0], str)):
         raise checks.refuse(name, "a Region with a sequence's name, a start and an end", value)
     region = Region(*value)
