@@ -4,6 +4,7 @@ The witnesses are open reading frames that are too long for chance, unmasked, an
 other. Repeats are then no witnesses, and neither is a sequence that is too small to tell.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +13,9 @@ from phylocrf.data.alphabet import kmer_codes, reverse_complement
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
-from phylocrf.data.region import Region, merge_regions
+from phylocrf.data.region import Region, batch_regions, merge_regions
 from phylocrf.data.tiling import spread_sample
+from phylocrf.data.window import spaced_offsets
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.open_frames import long_open_frames, placed_in
 from phylocrf.genefinder.prediction.windows import find_genes
@@ -114,13 +116,15 @@ def _signature(pairs: np.ndarray) -> np.ndarray:
 def _find_witnesses(model: Model, genome: Genome, tiles: Sequence[Region]) -> list[Transcript]:
     frames = []
     kmers = []
-    for tile in tiles:
-        window = genome.window(tile)
+    for batch in batch_regions(tiles, _TILE):
+        window = genome.joined_window(batch)
+        offsets = spaced_offsets([tile.length for tile in batch]).tolist()
         for frame in long_open_frames(window, model.crf.grammar):
             coding = frame.spliced(window.target)
             forward = kmer_codes(coding, _SHARED_KMER)[: 1 - _SHARED_KMER]
             backward = kmer_codes(reverse_complement(coding), _SHARED_KMER)[: 1 - _SHARED_KMER]
-            frames.append(placed_in(tile, frame))
+            owner = bisect_right(offsets, frame.start) - 1
+            frames.append(placed_in(batch[owner], frame.shifted(-offsets[owner])))
             kmers.append(np.minimum(forward, backward[::-1]))
     if not frames:
         return []
