@@ -30,7 +30,7 @@ _SHARED_KMER = 15
 _MOST_SHARED = 0.05  # of a witness's k-mers may occur twice
 _FLANK = 5000  # on each side of a witness, for the signature
 _FAMILIAR_SHARE = 0.2
-_FOREIGN_DISTANCE = 0.075  # docs/benchmarks.md has the distances within and between species
+_FOREIGN_DISTANCE = 0.075  # within five species it reached 0.06; between most, it is over 0.08
 _WELL_TRAINED = 500  # genes; a model from fewer may miss many of its own species
 _MOST_MISSED = 1 / 3  # of all bases may lie in witnesses that the model leaves out
 
