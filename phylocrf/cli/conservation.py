@@ -18,7 +18,8 @@ def _parse_transitions(
     "phylocrf conservation --alignment all.maf.gz --neutral neutral.mod \\\n"
     "  -o scores.bw --elements conserved.bed"
 )
-@options.alignment(required=True)
+@options.alignment()
+@options.genome
 @click.option("--neutral", "--model", metavar="MOD", help="The model of unconserved sequence.")
 @click.option(
     "--conserved",
@@ -46,5 +47,6 @@ def _parse_transitions(
 @options.running
 def conservation(output: str, elements: str | None, **arguments: Any) -> None:
     """Score conservation with the model of phastCons."""
+    options.require_alignment(arguments)
     options.check_outputs([output, elements], arguments)
     phylocrf.conservation(**arguments).write(output, elements)

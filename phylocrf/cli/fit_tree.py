@@ -10,7 +10,8 @@ from phylocrf.progress import log
 @options.command(
     "phylocrf fit-tree --alignment all.maf.gz --tree topology.nwk -o neutral.mod", name="fit-tree"
 )
-@options.alignment(required=True)
+@options.alignment()
+@options.genome
 @click.option(
     "--tree", required=True, metavar="NWK", help="The topology; its lengths are not used."
 )
@@ -34,6 +35,7 @@ from phylocrf.progress import log
 @options.running
 def fit_tree(output: str, **arguments: Any) -> None:
     """Fit branch lengths and a substitution model."""
+    options.require_alignment(arguments)
     options.check_outputs([output], arguments)
     model = phylocrf.fit_tree(**arguments)
     log.info("Log-likelihood: %.4f", model.log_likelihood)

@@ -11,16 +11,17 @@ from typing import Any
 import click
 
 _NOT_OF_THE_RESULT = ("--threads", "--scheduler", "-o", "--output", "--proteins")
+_TAKING_FILES = ("--alignment", "--relatives")
 
 
 class Command(click.Command):
-    """Lets `--alignment` take several files at once, as a shell's wildcard gives them."""
+    """Lets `--alignment` and `--relatives` take several files, as a wildcard gives them."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         expanded: list[str] = []
         for argument in args:
-            if expanded[-2:-1] == ["--alignment"] and not argument.startswith("-"):
-                expanded.append("--alignment")
+            if len(expanded) > 1 and expanded[-2] in _TAKING_FILES and not argument.startswith("-"):
+                expanded.append(expanded[-2])
             expanded.append(argument)
         return super().parse_args(ctx, expanded)
 
@@ -35,14 +36,32 @@ def _set_verbosity(_: click.Context, __: click.Parameter, quiet: bool) -> None:
     logging.getLogger("phylocrf").setLevel(logging.ERROR if quiet else logging.INFO)
 
 
-def alignment(required: bool = False) -> Any:
+def relatives(required: bool = False) -> Any:
     return click.option(
-        "--alignment",
+        "--relatives",
         multiple=True,
         required=required,
-        metavar="MAF...",
-        help="MAF files, aligned FASTA, or a packed store.",
+        metavar="FASTA...",
+        help="Related genomes, to be aligned to --genome. Each is named by its file,"
+        " or as NAME=FASTA.",
     )
+
+
+def alignment() -> Any:
+    """The two ways to give informants."""
+    files = click.option(
+        "--alignment",
+        multiple=True,
+        metavar="MAF...",
+        help="MAF or PAF files, aligned FASTA, or a packed store."
+        " A pairwise file without species' names is given as INFORMANT=FILE.",
+    )
+    return group(files, relatives())
+
+
+def require_alignment(arguments: dict[str, Any]) -> None:
+    if not (arguments["alignment"] or arguments["relatives"]):
+        raise click.UsageError("give --alignment, or --genome and --relatives")
 
 
 class Pair(click.ParamType):
@@ -81,9 +100,7 @@ tree = click.option("--tree", metavar="NWK", help="The species tree. Its lengths
 target = click.option(
     "--target", metavar="NAME", help="The genome to annotate: a leaf of the tree."
 )
-genome = click.option(
-    "--genome", metavar="FASTA", help="The target's sequence, for the bases that no block covers."
-)
+genome = click.option("--genome", metavar="FASTA", help="The target's sequence, as FASTA or 2bit.")
 regions = click.option("--regions", metavar="R", help="Such as chr1,chr2:1000-5000, or a BED file.")
 rename = click.option(
     "--rename", metavar="FILE", help="Two columns: a species or sequence name, and its new name."
@@ -151,7 +168,8 @@ def check_outputs(outputs: Iterable[Any], *inputs: Any, folders: bool = False) -
             return texts(list(value.values()))
         if isinstance(value, list | tuple):
             return [text for item in value for text in texts(item)]
-        return [value] if isinstance(value, str) else []
+        # The second is the file of NAME=FILE.
+        return [value, value.partition("=")[2]] if isinstance(value, str) else []
 
     existing = [text for text in texts(inputs) if os.access(text, os.F_OK)]
     files.check_outputs(outputs, existing, folders)

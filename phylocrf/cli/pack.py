@@ -9,7 +9,7 @@ from phylocrf.cli import options
 @options.command(
     "phylocrf pack --alignment chr*.maf.gz --target hg38 --genome hg38.fa -o hg38.zarr"
 )
-@options.alignment(required=True)
+@options.alignment()
 @click.option(
     "--target", metavar="NAME", show_default="the first row", help="Project onto this genome."
 )
@@ -17,7 +17,8 @@ from phylocrf.cli import options
 @options.genome
 @options.output("The store to write, which is a folder.")
 @options.running
-def pack(alignment: tuple[str, ...], output: str, **arguments: Any) -> None:
+def pack(output: str, **arguments: Any) -> None:
     """Convert MAF to a store that reads by region."""
-    options.check_outputs([output], alignment, arguments, folders=True)
-    phylocrf.pack(alignment, output, **arguments)
+    options.require_alignment(arguments)
+    options.check_outputs([output], arguments, folders=True)
+    phylocrf.pack(arguments.pop("alignment"), output, **arguments)

@@ -71,10 +71,11 @@ def _predict_all(
     from phylocrf.sources.inputs import file_stem
 
     if output == "-" or any(
-        arguments[name] for name in ("regions", "informants", "evidence", "scheduler")
+        arguments[name] for name in ("relatives", "regions", "informants", "evidence", "scheduler")
     ):
         raise click.UsageError(
-            "--target all needs -o FOLDER, and takes no regions, informants, evidence or scheduler"
+            "--target all needs -o FOLDER,"
+            " and takes no relatives, regions, informants, evidence or scheduler"
         )
     genomes = dict(options.Pair().convert(pair, None, None) for pair in genome)
     options.check_outputs({output, proteins}, arguments, genomes, folders=True)

@@ -1,32 +1,37 @@
 """Opening an alignment of any kind, and finding its target."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
 from phylocrf.io.maf.reader import Maf, first_species
+from phylocrf.io.maf.text import header_tree
+from phylocrf.io.named_files import NamedFile, split_name
 from phylocrf.io.names import Names
+from phylocrf.io.newick import parse_tree
 from phylocrf.io.packed import Packed, is_packed
 from phylocrf.io.spool import is_pipe
 from phylocrf.progress import log
 
-Paths = FilePath | Iterable[FilePath] | None
+Paths = FilePath | Iterable[FilePath] | Mapping[str, FilePath] | None
 
 
-def as_paths(paths: Paths) -> list[FilePath]:
-    """The files of an `alignment` argument."""
+def as_paths(paths: Paths, argument: str = "alignment") -> list[FilePath]:
+    """The files of an `alignment` or `relatives` argument. Those with a name are `NamedFile`s."""
     if paths is None:
         return []
     if isinstance(paths, str | os.PathLike):
-        return [checks.file_path("alignment", paths)]
+        return [split_name(checks.file_path(argument, paths))]
+    if isinstance(paths, Mapping):
+        return [NamedFile(name, path) for name, path in checks.files(argument, paths).items()]
     try:
         listed = list(paths)
     except TypeError:
-        raise checks.refuse("alignment", "a path or a list of paths", paths) from None
-    return [checks.file_path("each alignment", path) for path in listed]
+        raise checks.refuse(argument, "a path or a list of paths", paths) from None
+    return [split_name(checks.file_path(f"each file of {argument}", path)) for path in listed]
 
 
 def default_target(alignment: Paths, tree: Tree | None, names: Names) -> str:
@@ -47,6 +52,14 @@ def default_target(alignment: Paths, tree: Tree | None, names: Names) -> str:
         problem = f"the alignment's first row, {first}, is not in the tree; name the target"
         raise InputError(problem, paths[0])
     return first
+
+
+def stored_tree(paths: Sequence[FilePath], names: Names) -> Tree | None:
+    """The tree in the header of the first file."""
+    if not paths or is_packed(paths[0]):
+        return None
+    text = header_tree(paths[0])
+    return parse_tree(text, names, paths[0]) if text else None
 
 
 def open_alignment(

@@ -24,9 +24,10 @@ from phylocrf.io.names import Names, Renames
 from phylocrf.io.newick import read_tree
 from phylocrf.io.packed import Packed
 from phylocrf.io.regions import RegionSpec, read_regions
+from phylocrf.io.spool import rereadable
 from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import log
-from phylocrf.sources.alignments import Paths, as_paths, open_alignment
+from phylocrf.sources.alignments import Paths, as_paths, default_target, open_alignment, stored_tree
 
 Sources = Mapping[str, FilePath] | None  # evidence, by name
 
@@ -38,6 +39,7 @@ class Inputs:
     """The keywords that the public calls share, under the same names."""
 
     alignment: Paths = None
+    relatives: Paths = None
     genome: FilePath | None = None
     tree: FilePath | Tree | None = None
     target: str | None = None
@@ -51,10 +53,13 @@ class Inputs:
     def __post_init__(self) -> None:
         # An iterator or a pipe can be read only once, and a copy of these inputs needs them too.
         object.__setattr__(self, "alignment", as_paths(self.alignment))
+        object.__setattr__(self, "relatives", as_paths(self.relatives, "relatives"))
         object.__setattr__(self, "rename", Names.load(self.rename).renamed)
         object.__setattr__(self, "regions", read_regions(self.regions))
         if self.genome is not None:
             checks.file_path("genome", self.genome)
+        elif self.relatives:
+            raise InputError("relatives are aligned to the target's genome: give it with --genome")
         if not (self.tree is None or isinstance(self.tree, Tree)):
             checks.file_path("tree", self.tree)
         if self.target is not None:
@@ -73,6 +78,27 @@ class Inputs:
     def paths(self) -> list[FilePath]:
         """The files of the alignment."""
         return as_paths(self.alignment)
+
+    @property
+    def has_alignment(self) -> bool:
+        """Whether there are files of an alignment, or relatives to make one from."""
+        return bool(self.alignment or self.relatives)
+
+    def require_alignment(self) -> None:
+        if not self.has_alignment:
+            raise InputError("give an alignment, or a genome and its relatives")
+
+    def rereadable(self) -> "Inputs":
+        """With copies of any pipes among the alignment's files, which can then be looked into."""
+        return replace(self, alignment=[rereadable(path) for path in self.paths])
+
+    def stored_tree(self) -> Tree | None:
+        """The tree that the alignment carries, if any. A pipe must first be made `rereadable`."""
+        return None if self.relatives else stored_tree(self.paths, self.names)
+
+    def default_target(self, tree: Tree | None) -> str:
+        """The target's name, where none was given. A pipe must first be made `rereadable`."""
+        return default_target(self.paths, tree, self.names)
 
     @cached_property
     def names(self) -> Names:

@@ -7,12 +7,7 @@ from phylocrf.data.errors import InputError
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.io.genome import Genome
-from phylocrf.io.maf.text import header_tree
-from phylocrf.io.newick import parse_tree
-from phylocrf.io.packed import is_packed
-from phylocrf.io.spool import rereadable
 from phylocrf.phylo.joining import join_neighbours
-from phylocrf.sources.alignments import default_target
 from phylocrf.sources.columns import sample_columns
 from phylocrf.sources.inputs import Inputs, open_tree
 
@@ -42,7 +37,7 @@ def open_lineage(inputs: Inputs, inherited: Lineage | None = None) -> Lineage:
     `inherited` supplies whichever of the two is not given.
     """
     target = inputs.renamed_target or (inherited.target if inherited else None)
-    if not inputs.paths:
+    if not inputs.has_alignment:
         target = target or inputs.names(UNNAMED_TARGET)
         return Lineage(target, Tree.lone(target))
     given = inputs.tree or (inherited.tree if inherited else None)
@@ -65,18 +60,13 @@ def open_on_tree(inputs: Inputs) -> OnTree:
 
 def open_with_any_tree(inputs: Inputs) -> OnTree:
     """Without a tree, take the one in the MAF's header, and failing that estimate one."""
-    if not inputs.paths:
+    if not inputs.has_alignment:
         target, tree = open_lineage(inputs)
         regions = inputs.open_regions(target)
         return OnTree(inputs.open_genome([target], regions), tree, regions)
-    if inputs.tree is None and not is_packed(inputs.paths[0]):
-        first = rereadable(inputs.paths[0])
-        text = header_tree(first)
-        inputs = replace(
-            inputs,
-            alignment=[first, *inputs.paths[1:]],
-            tree=parse_tree(text, inputs.names, first) if text else None,
-        )
+    if inputs.tree is None:
+        inputs = inputs.rereadable()
+        inputs = replace(inputs, tree=inputs.stored_tree())
     if inputs.tree is not None:
         return open_on_tree(inputs)
 
@@ -92,5 +82,5 @@ def with_target(inputs: Inputs, tree: Tree | None) -> tuple[Inputs, str]:
     """The target that was named, or else the first row's, and inputs that can still be read."""
     if inputs.renamed_target:
         return inputs, inputs.renamed_target
-    inputs = replace(inputs, alignment=[rereadable(path) for path in inputs.paths])
-    return inputs, default_target(inputs.paths, tree, inputs.names)
+    inputs = inputs.rereadable()
+    return inputs, inputs.default_target(tree)

@@ -21,8 +21,9 @@ _TILE_CELLS = 4_000_000
 
 
 def open_alignment(
-    alignment: Paths,
+    alignment: Paths = None,
     *,
+    relatives: Paths = None,
     target: str | None = None,
     tree: FilePath | Tree | None = None,
     genome: FilePath | None = None,
@@ -36,6 +37,8 @@ def open_alignment(
 
     :param alignment: A MAF or aligned FASTA file, a list of them, or a store that :func:`pack`
         made. Files may be compressed or pipes. Pairwise files are merged.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param target: The species to project onto; by default that of the first row.
     :param tree: A tree or its file. Only its species are kept. Without it all but ancestors are,
         and their names come from the tree in the MAF's header or from the rows.
@@ -47,7 +50,13 @@ def open_alignment(
         species' names are ambiguous without a tree.
     """
     inputs = Inputs(
-        alignment=alignment, genome=genome, tree=tree, target=target, rename=rename, threads=threads
+        alignment=alignment,
+        relatives=relatives,
+        genome=genome,
+        tree=tree,
+        target=target,
+        rename=rename,
+        threads=threads,
     )
     known_tree = inputs.open_tree(inputs.renamed_target)
     inputs, target = with_target(inputs, known_tree)
@@ -58,6 +67,7 @@ def pack(
     alignment: Paths,
     path: FilePath,
     *,
+    relatives: Paths = None,
     target: str | None = None,
     tree: FilePath | Tree | None = None,
     genome: FilePath | None = None,
@@ -71,6 +81,8 @@ def pack(
     :param alignment: A MAF or aligned FASTA file, a list of them, or another store. Files may be
         compressed or pipes. Pairwise files are merged.
     :param path: The folder to write. An earlier store there is replaced.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param target: The species to project onto; by default that of the first row.
     :param tree: A tree or its file. Only its species are kept. Without it all but ancestors are,
         and their names come from the tree in the MAF's header or from the rows.
@@ -90,7 +102,13 @@ def pack(
     require("zarr", "pack")  # before the long read
     names = Names.load(rename)
     opened = open_alignment(
-        paths, target=target, tree=tree, genome=genome, rename=names.renamed, threads=threads
+        paths,
+        relatives=relatives,
+        target=target,
+        tree=tree,
+        genome=genome,
+        rename=names.renamed,
+        threads=threads,
     )
     contents = Contents(
         species=opened.species,

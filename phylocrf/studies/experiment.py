@@ -37,6 +37,7 @@ def experiment(
     *,
     annotation: FilePath | Iterable[Transcript],
     alignment: Paths = None,
+    relatives: Paths = None,
     tree: FilePath | Tree | None = None,
     target: str | None = None,
     genome: FilePath | None = None,
@@ -64,6 +65,8 @@ def experiment(
         not repeated while all of its inputs stay the same, unless it has a feature of your own.
     :param annotation: The known genes: a GFF3, GTF, genePred or BED12 file, or `Transcript`s.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param tree: The species tree, or its file. An alignment needs one.
     :param target: The annotated genome, a leaf of the tree. An alignment needs one.
     :param genome: The target's FASTA. It supplies the bases that no block covers.
@@ -94,6 +97,7 @@ def experiment(
     check_outputs([root], [], folders=True)
     inputs = Inputs(
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         tree=tree,
         target=target,

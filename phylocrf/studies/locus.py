@@ -44,6 +44,7 @@ def plot(
     regions: RegionSpec,
     reference: FilePath | Iterable[Transcript] | None = None,
     alignment: Paths = None,
+    relatives: Paths = None,
     genome: FilePath | None = None,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
@@ -59,6 +60,8 @@ def plot(
         may be 12, of up to a megabase each.
     :param reference: Known genes to draw above the predicted ones: a file, or `Transcript`s.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param genome: The target's FASTA. It supplies the bases that no block covers.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
     :param evidence: A file for each source that the model was trained with, by its name.
@@ -76,6 +79,7 @@ def plot(
     scoring = score(
         model,
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         regions=regions,
         informants=informants,

@@ -23,6 +23,7 @@ from phylocrf.verbs.results import Prediction
 def annotate(
     *,
     alignment: Paths = None,
+    relatives: Paths = None,
     tree: FilePath | Tree | None = None,
     target: str | None = None,
     genome: FilePath | None = None,
@@ -38,6 +39,8 @@ def annotate(
     """Train a gene finder on a genome's own sequence, and find the genes with it.
 
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param tree: The species tree, or its file. By default, the one in the MAF's header; failing
         that, one is estimated.
     :param target: The genome to annotate. By default, that of the alignment's first row.
@@ -58,6 +61,7 @@ def annotate(
     """
     inputs = Inputs(
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         tree=tree,
         target=target,

@@ -21,7 +21,9 @@ from phylocrf.verbs.fit_tree import alignment_files, fit_tree, uses_every_column
 
 def conservation(
     *,
-    alignment: Paths,
+    alignment: Paths = None,
+    relatives: Paths = None,
+    genome: FilePath | None = None,
     neutral: TreeModel | FilePath | None = None,
     conserved: TreeModel | FilePath | None = None,
     tree: FilePath | Tree | None = None,
@@ -43,6 +45,9 @@ def conservation(
     As in phastCons, each state has a single rate: a model's gamma rates are not used.
 
     :param alignment: One or more MAF or aligned FASTA files, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
+    :param genome: The target's FASTA or 2bit file. `relatives` need it.
     :param neutral: The model of unconserved sequence: a :class:`TreeModel` or a `.mod` file.
     :param conserved: The model of conserved sequence, on the same species. By default it is the
         neutral one with its branches scaled by `rho`.
@@ -68,6 +73,8 @@ def conservation(
     chances = _transitions(transitions, target_coverage, expected_length)
     inputs = Inputs(
         alignment=alignment_files(alignment, target),
+        relatives=relatives,
+        genome=genome,
         tree=tree,
         target=target,
         regions=regions,
@@ -75,25 +82,26 @@ def conservation(
         threads=threads,
         scheduler=scheduler,
     )
+    inputs.require_alignment()
     neutral_model = None if neutral is None else TreeModel.load(neutral, inputs.rename)
     conserved_model = None if conserved is None else TreeModel.load(conserved, inputs.rename)
 
     opened = open_on_tree(replace(inputs, tree=neutral_model.tree) if neutral_model else inputs)
-    genome, tree, _ = opened
+    aligned, tree, _ = opened
     parts = opened.parts
-    if neutral_model is None and uses_every_column(inputs.paths, target, regions):
+    if neutral_model is None and uses_every_column(inputs):
         neutral_model = fit_tree(alignment=inputs.paths, tree=tree, rename=inputs.rename)
     elif neutral_model is None:
         with Workers(threads) as workers:
-            counted = count_columns(genome, parts, workers)
-        neutral_model = fit_tree_model(tree, genome.species, counted, substitution="gtr", gamma=1)
+            counted = count_columns(aligned, parts, workers)
+        neutral_model = fit_tree_model(tree, aligned.species, counted, substitution="gtr", gamma=1)
     if conserved_model is None:
         conserved_model = neutral_model.scaled(rho)
     elif conserved_model.tree.leaves.keys() != tree.leaves.keys():
         raise InputError("the conserved and the neutral model have different species")
 
-    hmm = ConservationHmm.of(neutral_model, conserved_model, chances, genome.species)
-    return Conservation(genome, parts, hmm, inputs)
+    hmm = ConservationHmm.of(neutral_model, conserved_model, chances, aligned.species)
+    return Conservation(aligned, parts, hmm, inputs)
 
 
 def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -> SwitchChances:

@@ -1,7 +1,6 @@
 """Fitting branch lengths and a substitution model to an alignment."""
 
 from phylocrf.data import checks
-from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
 from phylocrf.io.files import FilePath
 from phylocrf.io.maf.text import read_opening
@@ -21,7 +20,9 @@ from phylocrf.sources.lineage import open_on_tree
 
 def fit_tree(
     *,
-    alignment: Paths,
+    alignment: Paths = None,
+    relatives: Paths = None,
+    genome: FilePath | None = None,
     tree: FilePath | Tree,
     target: str | None = None,
     substitution: str = "gtr",
@@ -36,6 +37,9 @@ def fit_tree(
         model.save("neutral.mod")
 
     :param alignment: One or more MAF or aligned FASTA files, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
+    :param genome: The target's FASTA or 2bit file. `relatives` need it.
     :param tree: The topology, as a file or a :class:`Tree`. Any lengths that it has are not used.
         Leaves that the alignment lacks are dropped.
     :param target: Use only the columns in which this genome has a base. By default it is the
@@ -55,13 +59,16 @@ def fit_tree(
     gamma = checks.whole_number("gamma", gamma, 1, MOST_CATEGORIES)
     inputs = Inputs(
         alignment=alignment_files(alignment, target),
+        relatives=relatives,
+        genome=genome,
         tree=tree,
         target=target,
         regions=regions,
         rename=rename,
         threads=threads,
     )
-    if uses_every_column(inputs.paths, target, regions):
+    inputs.require_alignment()
+    if uses_every_column(inputs):
         tree = open_tree(tree, None, inputs.names)
         species, counted = count_fasta_columns(inputs.paths, tree, inputs.names)
     else:
@@ -76,17 +83,15 @@ def fit_tree(
 def alignment_files(alignment: Paths, target: str | None) -> list[FilePath]:
     """With no target the files are looked into before they are read, so pipes are copied."""
     paths = as_paths(alignment)
-    if not paths:
-        raise InputError("give an alignment")
     if target is None:
         return [rereadable(path) for path in paths]
     checks.instance("target", target, str)
     return paths
 
 
-def uses_every_column(paths: list[FilePath], target: str | None, regions: RegionSpec) -> bool:
+def uses_every_column(inputs: Inputs) -> bool:
     """Aligned FASTA has no reference row. To make one of the first would drop the columns where it
     has a gap, which are the fast ones, and so shorten every branch."""
-    if target is not None or regions is not None:
+    if inputs.target is not None or inputs.regions is not None or inputs.relatives:
         return False
-    return all(not is_packed(path) and read_opening(path).is_fasta for path in paths)
+    return all(not is_packed(path) and read_opening(path).is_fasta for path in inputs.paths)

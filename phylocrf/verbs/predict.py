@@ -28,6 +28,7 @@ class _Options(TypedDict, total=False):
     """The keywords of `predict` that do not change the type of its result."""
 
     alignment: Paths
+    relatives: Paths
     genome: FilePath | None
     regions: RegionSpec
     target: str | None
@@ -62,6 +63,7 @@ def predict(
     model: Model | LabelModel | FilePath,
     *,
     alignment: Paths = None,
+    relatives: Paths = None,
     genome: FilePath | None = None,
     regions: RegionSpec = None,
     target: str | None = None,
@@ -81,6 +83,8 @@ def predict(
     :param model: A model, its file, or the name of a bundled model. A type checker takes a file
         for a gene model's: open one of labels with `LabelModel.load`.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param genome: The target's FASTA. It supplies the bases that no block covers. With no
         alignment, the target is used alone.
     :param regions: Where to predict: text such as `"chr1,chr2:1000-5000"`, a BED file, or
@@ -102,6 +106,7 @@ def predict(
     """
     inputs = Inputs(
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         target=target,
         regions=regions,

@@ -155,6 +155,7 @@ def score(
     model: Model | FilePath,
     *,
     alignment: Paths = None,
+    relatives: Paths = None,
     genome: FilePath | None = None,
     regions: RegionSpec = None,
     informants: str | Sequence[str] | None = None,
@@ -167,6 +168,8 @@ def score(
 
     :param model: A gene model, its file, or the name of a bundled model.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param genome: The target's FASTA. It supplies the bases that no block covers. With no
         alignment, the target is used alone.
     :param regions: Where to look: text such as `"chr1,chr2:1000-5000"`, a BED file, or `Region`s.
@@ -182,6 +185,7 @@ def score(
     """
     inputs = Inputs(
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         regions=regions,
         informants=informants,

@@ -42,6 +42,7 @@ class _Options(TypedDict, total=False):
     """The keywords of `train` that do not change the type of its result."""
 
     alignment: Paths
+    relatives: Paths
     tree: FilePath | Tree | None
     target: str | None
     genome: FilePath | None
@@ -71,6 +72,7 @@ def train(
     annotation: FilePath | Iterable[Transcript] | None = None,
     labels: FilePath | None = None,
     alignment: Paths = None,
+    relatives: Paths = None,
     tree: FilePath | Tree | None = None,
     target: str | None = None,
     genome: FilePath | None = None,
@@ -96,6 +98,8 @@ def train(
         may be a scattered sample, since the other stretches that look like genes are left open.
     :param labels: In place of genes, a BED file whose fourth column holds the labels.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
+    :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
+        as a list or by their names.
     :param tree: The species tree, or its file. An alignment needs one.
     :param target: The annotated genome, a leaf of the tree. An alignment needs one.
     :param genome: The target's FASTA. It supplies the bases that no block covers. With no
@@ -131,6 +135,7 @@ def train(
         raise InputError("only a gene model can be adapted")
     inputs = Inputs(
         alignment=alignment,
+        relatives=relatives,
         genome=genome,
         tree=tree,
         target=target,
