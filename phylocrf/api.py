@@ -37,12 +37,14 @@ from phylocrf.phylo.potentials import Edges, TreePotentials
 from phylocrf.phylo.pruning import Pruner, PruningGradient
 from phylocrf.segmenter.conservation import Conservation
 from phylocrf.segmenter.model import LabelModel
+from phylocrf.sources.aligning.summary import AlignmentSummary, RelativeSummary
 from phylocrf.sources.packing import open_alignment, pack
 from phylocrf.studies.design import Variant
 from phylocrf.studies.experiment import experiment
 from phylocrf.studies.findings import Difference, Finding, Findings
 from phylocrf.studies.inspection import Description, Inspection, inspect
 from phylocrf.studies.locus import plot
+from phylocrf.verbs.align import align
 from phylocrf.verbs.annotate import annotate
 from phylocrf.verbs.conservation import conservation
 from phylocrf.verbs.evaluate import evaluate
@@ -58,6 +60,7 @@ from phylocrf.verbs.train import train
 __all__ = [
     "CRF",
     "Accuracy",
+    "AlignmentSummary",
     "Candidates",
     "Chain",
     "ChainInference",
@@ -94,6 +97,7 @@ __all__ = [
     "PruningGradient",
     "Recipe",
     "Region",
+    "RelativeSummary",
     "Sample",
     "Schedule",
     "Score",
@@ -115,6 +119,7 @@ __all__ = [
     "Variant",
     "View",
     "Window",
+    "align",
     "annotate",
     "bundled_recipes",
     "conservation",

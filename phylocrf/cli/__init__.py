@@ -9,6 +9,7 @@ import sys
 import click
 
 from phylocrf.cli import (
+    align,
     annotate,
     conservation,
     evaluate,
@@ -30,7 +31,7 @@ SECTIONS = {
     "Find genes": [train.train, predict.predict, annotate.annotate, evaluate.evaluate],
     "Ask why": [experiment.experiment, plot.plot, score.score, recipes.recipes],
     "Trees and conservation": [fit_tree.fit_tree, conservation.conservation, simulate.simulate],
-    "Files": [inspect.inspect, pack.pack],
+    "Files": [align.align, inspect.inspect, pack.pack],
 }
 
 

@@ -1,4 +1,4 @@
-"""FASTA files."""
+"""FASTA files, and genomes that are read from them or from 2bit."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -6,12 +6,14 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import CODE_BITS, LOWER_CASE, UNKNOWN, encode
+from phylocrf.data.alphabet import CODE_BITS, LETTERS, LOWER_CASE, UNKNOWN, encode
 from phylocrf.data.errors import InputError
 from phylocrf.data.region import Region
-from phylocrf.io.files import FilePath, open_text, require_text
+from phylocrf.io.files import FilePath, as_text, open_input, require_text
+from phylocrf.io.signatures import TWO_BIT
 from phylocrf.io.soft_mask import CaseCount
-from phylocrf.io.spool import Spool
+from phylocrf.io.spool import Spool, is_pipe
+from phylocrf.io.twobit import parse_twobit
 from phylocrf.progress import log
 
 _PIECE = 2**22  # characters; a chromosome is never in memory whole
@@ -24,6 +26,7 @@ _CELLS = bytes(
     min(code, UNKNOWN) | (LOWER_CASE if chr(byte).islower() else 0)
     for byte, code in enumerate(encode(bytes(range(256))))
 )
+_LETTERS_OF_CELLS = (LETTERS.ljust(LOWER_CASE) + LETTERS.lower()).ljust(256)
 
 
 class FastaPart(NamedTuple):
@@ -73,25 +76,46 @@ def _letters(text: str, name: str, path: FilePath, line_number: int) -> bytes:
     return letters
 
 
-class Fasta:
-    """A genome that is read once and then sliced."""
+def read_genome(path: FilePath) -> Iterator[tuple[str, bytes | None]]:
+    """The parts of a FASTA or 2bit file, as `parse_fasta` gives them."""
+    with open_input(path) as stream:
+        if stream.peek(len(TWO_BIT[0])).startswith(TWO_BIT):
+            yield from parse_twobit(stream, path)
+        else:
+            yield from parse_fasta(as_text(stream, path), path)
 
-    def __init__(self, path: FilePath, rename: Callable[[str], str] = str) -> None:
+
+def check_genome_start(path: FilePath) -> None:
+    """Refuse, before any long work, a file that is missing or is no genome."""
+    if not is_pipe(path):
+        next(read_genome(path))
+
+
+def letters_of_cells(cells: np.ndarray) -> str:
+    """Codes as letters, in lower case where they have LOWER_CASE set."""
+    return cells.tobytes().translate(_LETTERS_OF_CELLS).decode()
+
+
+class Fasta:
+    """A genome that is read once and then sliced. `role` is what the log calls it."""
+
+    def __init__(
+        self, path: FilePath, rename: Callable[[str], str] = str, *, role: str = "Genome"
+    ) -> None:
         self.path = path
         self.lengths: dict[str, int] = {}
         self.cases = CaseCount()
         self._offsets: dict[str, int] = {}
         self._spool = Spool()
         self._stored = 0
-        with open_text(path) as stream:
-            for title, letters in parse_fasta(stream, path):
-                if letters is None:
-                    name = rename(title)
-                    self._open_record(name)
-                else:
-                    self._extend_record(name, letters)
+        for title, letters in read_genome(path):
+            if letters is None:
+                name = rename(title)
+                self._open_record(name)
+            else:
+                self._extend_record(name, letters)
         if self.cases.is_nearly_all_lower:
-            log.info("Genome: %s", self.cases)
+            log.info("%s: %s", role, self.cases)
 
     def __repr__(self) -> str:
         return f"<Fasta: {len(self.lengths):,} sequences from {self.path}>"

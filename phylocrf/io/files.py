@@ -63,8 +63,13 @@ def _decompression_errors() -> tuple[type[Exception], ...]:
 def open_text(path: FilePath) -> Iterator[IO[str]]:
     """Open an input that must be text."""
     with open_input(path) as stream:
-        require_text(stream.peek(SIGNATURE_LENGTH)[:SIGNATURE_LENGTH], path)
-        yield TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        yield as_text(stream, path)
+
+
+def as_text(stream: BufferedReader, path: FilePath) -> IO[str]:
+    """Decode an input of which nothing has been read yet."""
+    require_text(stream.peek(SIGNATURE_LENGTH)[:SIGNATURE_LENGTH], path)
+    return TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
 def read_text(path: FilePath, limit: int = LONGEST_LINE) -> str:

@@ -24,14 +24,20 @@ class NamedFile(os.PathLike[str]):
 
     def __post_init__(self) -> None:
         checks.file_path(f"the file of {self.name}", self.path)
-        if not (isinstance(self.name, str) and _NAME.fullmatch(self.name)):
-            raise checks.refuse("a genome's name", "letters, digits, _, ., + and -", self.name)
+        check_genome_name(self.name)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
     def __str__(self) -> str:
         return str(self.path)
+
+
+def check_genome_name(name: str) -> str:
+    """A name that rows of MAF can carry."""
+    if not _NAME.fullmatch(name):
+        raise checks.refuse("a genome's name", "letters, digits, _, ., + and -", name)
+    return name
 
 
 def split_name(path: FilePath) -> FilePath:

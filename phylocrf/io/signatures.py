@@ -20,6 +20,8 @@ def _either_byte_order(magic: int) -> tuple[bytes, bytes]:
     return magic.to_bytes(4, "little"), magic.to_bytes(4, "big")
 
 
+TWO_BIT = _either_byte_order(0x1A412743)
+
 _CONVERT_READS = "convert it with `regtools junctions extract` or `bedtools bamtobed -bed12`"
 _GIVE_THE_DATA = "give the file that it indexes"
 _UNPACK = "unpack it first"
@@ -30,7 +32,7 @@ _FORMATS = (
     BinaryFormat("a CRAM file", (b"CRAM\x01", b"CRAM\x02", b"CRAM\x03"), _CONVERT_READS),
     BinaryFormat("a BCF file", (b"BCF\x02", b"BCF\x04"), "phylocrf does not read variants"),
     BinaryFormat("a BAI, CSI or tabix index", (b"BAI\x01", b"CSI\x01", b"TBI\x01"), _GIVE_THE_DATA),
-    BinaryFormat("a 2bit file", _either_byte_order(0x1A412743), "convert it with `twoBitToFa`"),
+    BinaryFormat("a 2bit file", TWO_BIT, "it can serve only as a genome or a relative"),
     BinaryFormat("a nib file", _either_byte_order(0x6BE93D3A), "convert it with `nibFrag`"),
     BinaryFormat("a bigWig file", _either_byte_order(0x888FFC26), "it can serve only as evidence"),
     BinaryFormat(

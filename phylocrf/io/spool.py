@@ -14,6 +14,7 @@ import numpy as np
 
 from phylocrf.data.errors import InputError, PhyloCRFError
 from phylocrf.io.files import FilePath
+from phylocrf.io.named_files import NamedFile
 from phylocrf.jit import kernel
 
 _KEPT_IN_MEMORY = 2**24  # bytes
@@ -32,7 +33,7 @@ class Spool:
     def append(self, array: np.ndarray) -> int:
         """Store an array's bytes and return their offset."""
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        with self._lock, _naming_scratch_folder():
+        with self._lock, naming_scratch_folder():
             offset = self._file.seek(0, os.SEEK_END)
             _write_all(self._file, data)
         return offset
@@ -68,7 +69,7 @@ class PipeCopy(os.PathLike[str]):
             number = os.dup(0) if pipe == "-" else os.open(pipe, os.O_RDONLY)
         except OSError as error:
             raise InputError(error.strerror or str(error), pipe) from None
-        with os.fdopen(number, "rb") as stream, _naming_scratch_folder():
+        with os.fdopen(number, "rb") as stream, naming_scratch_folder():
             self._file = tempfile.NamedTemporaryFile(prefix="phylocrf-", buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             while data := stream.read(_COPIED_AT_ONCE):
@@ -82,11 +83,15 @@ class PipeCopy(os.PathLike[str]):
 
 
 def is_pipe(path: FilePath) -> bool:
+    if isinstance(path, NamedFile):
+        return is_pipe(path.path)
     return path == "-" or Path(path).is_fifo() or Path(path).is_socket()
 
 
 def rereadable(path: FilePath) -> FilePath:
     """The path of a file as it is, or a copy of what a pipe holds."""
+    if isinstance(path, NamedFile):
+        return NamedFile(path.name, rereadable(path.path))
     return PipeCopy(path) if is_pipe(path) else path
 
 
@@ -96,7 +101,7 @@ def _write_all(file: IO[bytes] | RawIOBase, data: memoryview) -> None:
 
 
 @contextmanager
-def _naming_scratch_folder() -> Iterator[None]:
+def naming_scratch_folder() -> Iterator[None]:
     try:
         yield
     except OSError as error:

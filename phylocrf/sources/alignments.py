@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.tree import Tree
+from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
 from phylocrf.io.maf.reader import Maf, first_species
-from phylocrf.io.maf.text import header_tree
+from phylocrf.io.maf.text import TextChunk, header_tree, read_opening
 from phylocrf.io.named_files import NamedFile, split_name
 from phylocrf.io.names import Names
 from phylocrf.io.newick import parse_tree
@@ -17,6 +18,9 @@ from phylocrf.io.spool import is_pipe
 from phylocrf.progress import log
 
 Paths = FilePath | Iterable[FilePath] | Mapping[str, FilePath] | None
+
+UNNAMED_TARGET = "target"
+ONLY_ALIGNMENT = "a packed store must be the only alignment; pack the files together"
 
 
 def as_paths(paths: Paths, argument: str = "alignment") -> list[FilePath]:
@@ -34,14 +38,18 @@ def as_paths(paths: Paths, argument: str = "alignment") -> list[FilePath]:
     return [split_name(checks.file_path(f"each file of {argument}", path)) for path in listed]
 
 
-def default_target(alignment: Paths, tree: Tree | None, names: Names) -> str:
+def is_pairwise(path: FilePath) -> bool:
+    """Whether a file is known to name no species. Of a pipe, only a given name can tell that."""
+    if isinstance(path, NamedFile):
+        return True
+    return not (is_packed(path) or is_pipe(path)) and read_opening(path).is_pairwise
+
+
+def first_row_species(paths: Sequence[FilePath], tree: Tree | None, names: Names) -> str:
     """The species of the alignment's first row, under its new name.
 
     The first file is read from, so a pipe must first be made `rereadable`.
     """
-    paths = as_paths(alignment)
-    if not paths:
-        raise InputError("give an alignment, or name the target")
     if is_packed(paths[0]):
         return Packed(paths[0], names).species[0]
     if is_pipe(paths[0]):
@@ -54,12 +62,33 @@ def default_target(alignment: Paths, tree: Tree | None, names: Names) -> str:
     return first
 
 
+def name_target(own_name: str, informants: Collection[str], tree: Tree | None) -> str:
+    """A name for a target that no file names: `own_name`, or the tree's one spare leaf."""
+    if tree is None:
+        return UNNAMED_TARGET if own_name in informants else own_name
+    spare = [leaf for leaf in tree.leaves if leaf not in informants]
+    if own_name in spare:
+        return own_name
+    if len(spare) != 1:
+        raise InputError(
+            f"name the target with --target; besides the informants, the tree has {some_of(spare)}"
+        )
+    return spare[0]
+
+
 def stored_tree(paths: Sequence[FilePath], names: Names) -> Tree | None:
-    """The tree in the header of the first file."""
-    if not paths or is_packed(paths[0]):
+    """The tree in a store or in the first file's header, unless it is of only some of the files."""
+    if not paths or any(map(is_pairwise, paths)):
         return None
-    text = header_tree(paths[0])
-    return parse_tree(text, names, paths[0]) if text else None
+    if any(map(is_packed, paths)):
+        return Packed(paths[0], names).tree if len(paths) == 1 else None
+    first = header_tree(paths[0])
+    if first is None:
+        return None
+    tree = parse_tree(first, names, paths[0])
+    others = set(filter(None, map(header_tree, paths[1:]))) - {first}
+    is_of_all = all(parse_tree(text, names).leaves.keys() <= tree.leaves.keys() for text in others)
+    return tree if is_of_all else None
 
 
 def open_alignment(
@@ -69,16 +98,28 @@ def open_alignment(
     names: Names,
     sequences: Collection[str] | None = None,
     threads: int | None = None,
+    *,
+    genome: Fasta | None = None,
+    aligned: Sequence[Iterable[TextChunk]] = (),
 ) -> Maf | Packed:
     """Open MAF files or one store, and log what is left out. `species` None keeps all."""
     paths = as_paths(alignment)
     if not any(map(is_packed, paths)):
-        maf = Maf(paths, target, species, names=names, sequences=sequences, threads=threads)
+        maf = Maf(
+            paths,
+            target,
+            species,
+            names=names,
+            sequences=sequences,
+            genome=genome,
+            aligned=aligned,
+            threads=threads,
+        )
         if sequences is None or sequences:  # With none, the caller only asks for the species.
             log.info("Alignment: %s", maf.tally)
         return maf
     if len(paths) > 1:
-        raise InputError("a packed store must be the only alignment; pack the files together")
+        raise InputError(ONLY_ALIGNMENT)
     packed = Packed(paths[0], names)
     if packed.species[0] != target:
         problem = f"the store was packed for the target {packed.species[0]}, not {target}"

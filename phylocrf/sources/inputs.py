@@ -20,14 +20,26 @@ from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
 from phylocrf.io.genome import Genome
 from phylocrf.io.maf.reader import Maf
+from phylocrf.io.named_files import NamedFile, genome_name
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.newick import read_tree
-from phylocrf.io.packed import Packed
+from phylocrf.io.packed import Packed, is_packed
 from phylocrf.io.regions import RegionSpec, read_regions
-from phylocrf.io.spool import rereadable
+from phylocrf.io.spool import is_pipe, rereadable
 from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import log
-from phylocrf.sources.alignments import Paths, as_paths, default_target, open_alignment, stored_tree
+from phylocrf.sources.aligning.relatives import AlignedRelative, align_relatives, plan_jobs
+from phylocrf.sources.alignments import (
+    ONLY_ALIGNMENT,
+    UNNAMED_TARGET,
+    Paths,
+    as_paths,
+    first_row_species,
+    is_pairwise,
+    name_target,
+    open_alignment,
+    stored_tree,
+)
 
 Sources = Mapping[str, FilePath] | None  # evidence, by name
 
@@ -60,6 +72,10 @@ class Inputs:
             checks.file_path("genome", self.genome)
         elif self.relatives:
             raise InputError("relatives are aligned to the target's genome: give it with --genome")
+        if self.relative_files and any(map(is_packed, self.paths)):
+            raise InputError(ONLY_ALIGNMENT)
+        if self.relatives and self.scheduler is not None:
+            raise InputError("cluster workers read a packed store: make one with `phylocrf align`")
         if not (self.tree is None or isinstance(self.tree, Tree)):
             checks.file_path("tree", self.tree)
         if self.target is not None:
@@ -98,7 +114,36 @@ class Inputs:
 
     def default_target(self, tree: Tree | None) -> str:
         """The target's name, where none was given. A pipe must first be made `rereadable`."""
-        return default_target(self.paths, tree, self.names)
+        pairwise = [path for path in self.paths if is_pairwise(path)]
+        if others := [path for path in self.paths if path not in pairwise]:
+            return first_row_species(others, tree, self.names)
+        if not (pairwise or self.relatives):
+            raise InputError("give an alignment, or name the target")
+        informants = {*self.relative_files, *(self.names(genome_name(path)) for path in pairwise)}
+        is_named = self.genome and not is_pipe(self.genome)
+        own_name = genome_name(self.genome) if self.genome and is_named else UNNAMED_TARGET
+        return name_target(self.names(own_name), informants, tree)
+
+    @cached_property
+    def relative_files(self) -> dict[str, FilePath]:
+        """By the relatives' new names."""
+        files: dict[str, FilePath] = {}
+        for path in as_paths(self.relatives):
+            name = self.names(genome_name(path))
+            if name in files:
+                raise InputError(
+                    f"two relatives are named {name}, {files[name]} and {path};"
+                    " give each a name of its own as NAME=FASTA"
+                )
+            files[name] = path.path if isinstance(path, NamedFile) else path
+        return files
+
+    def require_other_names(self, target: str) -> None:
+        if target in self.relative_files:
+            raise InputError(
+                f"this relative has the target's name, {target}; give it another as NAME=FASTA",
+                self.relative_files[target],
+            )
 
     @cached_property
     def names(self) -> Names:
@@ -133,12 +178,9 @@ class Inputs:
 
     def choose_species(self, species: Sequence[str]) -> tuple[str, ...]:
         """The first, which is the target, and those of the others that are wanted as informants."""
-        informants = self.informants
-        if informants is None:
+        wanted = self._informant_names()
+        if wanted is None:
             return tuple(species)
-        if isinstance(informants, str):
-            informants = [] if informants == "none" else informants.split(",")
-        wanted = [self.names(name.strip()) for name in informants]
         for name in wanted:
             if name not in species:
                 raise InputError(
@@ -161,15 +203,24 @@ class Inputs:
         rename = partial(self.names.sequence, target=target)
         sequences = {region.sequence for region in regions} if regions else None
 
-        fasta = Fasta(self.genome, rename) if self.genome else None
+        fasta = self.open_fasta(target)
         genome = Genome((target,), None, fasta)
-        if self.paths:
+        if regions and fasta and self.relatives:
+            genome.known_parts(regions)  # Wrong regions are refused before the long work.
+        relatives = self._align_relatives(fasta, target, listed, regions) if fasta else []
+        if self.paths or relatives:
             aligned = open_alignment(
-                self.paths, target, listed, self.names, sequences, self.threads
+                self.paths,
+                target,
+                listed,
+                self.names,
+                sequences,
+                self.threads,
+                genome=fasta,
+                aligned=relatives,
             )
-            informants = _present_informants(
-                aligned, (listed or aligned.species)[1:], self.paths[0]
-            )
+            shown = self.paths[0] if self.paths else relatives[0].path
+            informants = _present_informants(aligned, (listed or aligned.species)[1:], shown)
             genome = Genome((target, *informants), aligned, fasta)
         genome.check(sequences)
         tracks = {
@@ -177,6 +228,42 @@ class Inputs:
             for name, path in (self.evidence or {}).items()
         }
         return replace(genome, evidence=tracks)
+
+    def open_fasta(self, target: str) -> Fasta | None:
+        rename = partial(self.names.sequence, target=target)
+        return Fasta(self.genome, rename) if self.genome else None
+
+    def _align_relatives(
+        self,
+        fasta: Fasta,
+        target: str,
+        listed: Sequence[str] | None,
+        regions: Sequence[Region] | None,
+    ) -> list[AlignedRelative]:
+        """Align only those that are wanted, and keep those that align anywhere."""
+        self.require_other_names(target)
+        files = self.relative_files
+        chosen = self._informant_names() if listed is None else listed[1:]
+        wanted = {name: files[name] for name in files if chosen is None or name in chosen}
+        if chosen and files and not (wanted or self.paths):
+            raise InputError(
+                f"none of the informants ({some_of(chosen)}) is among the relatives,"
+                f" which are {some_of(files)} (NAME=FASTA names one)"
+            )
+        if len(wanted) < len(files):
+            ignored = (name for name in files if name not in wanted)
+            log.info("Not among the informants, so not aligned: %s", some_of(ignored))
+        if not wanted:
+            return []
+        aligned = align_relatives(fasta, wanted, plan_jobs(fasta, regions), self.threads)
+        return [relative for relative in aligned if relative.summary.coverage]
+
+    def _informant_names(self) -> list[str] | None:
+        """None means all."""
+        informants = self.informants
+        if isinstance(informants, str):
+            informants = [] if informants == "none" else informants.split(",")
+        return None if informants is None else [self.names(name.strip()) for name in informants]
 
     def open_workers(self, genome: Genome) -> Workers:
         if self.scheduler is None:

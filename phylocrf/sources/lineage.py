@@ -8,10 +8,9 @@ from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.io.genome import Genome
 from phylocrf.phylo.joining import join_neighbours
+from phylocrf.sources.alignments import UNNAMED_TARGET
 from phylocrf.sources.columns import sample_columns
 from phylocrf.sources.inputs import Inputs, open_tree
-
-UNNAMED_TARGET = "target"
 
 
 class Lineage(NamedTuple):

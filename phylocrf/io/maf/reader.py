@@ -4,7 +4,9 @@ One pass checks the text and spools the encoded blocks; memory holds only an ind
 bad file fails before any long work, and unsorted files need no special case.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +14,14 @@ from phylocrf.caching import cached_property
 from phylocrf.data.errors import InputError, nearest, some_of
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.window import Window
+from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
+from phylocrf.io.maf.pairwise import PieceReader
 from phylocrf.io.maf.projection import LONGEST_INDEL, NO_ROW, project
 from phylocrf.io.maf.scan import Scan
 from phylocrf.io.maf.sources import Naming, Sources
 from phylocrf.io.maf.species import Candidate, is_plain_sequence, species_within
-from phylocrf.io.maf.text import NO_BLOCK, read_opening
+from phylocrf.io.maf.text import NO_BLOCK, TextChunk, read_opening
 from phylocrf.io.names import Names, dotted_prefixes
 from phylocrf.io.spool import rereadable
 
@@ -25,15 +29,29 @@ _SMALL_HOLE = 100_000  # Unaligned stretches up to this long stay inside a cover
 _CROWDED = 0.1  # the share of a species' bases that must be surplus to suggest several genomes
 
 
+class _Text(NamedTuple):
+    """Where the text of an alignment comes from."""
+
+    paths: Sequence[FilePath]
+    genome: Fasta | None
+    aligned: Sequence[Iterable[TextChunk]]
+
+    def read(self, sources: Sources) -> Iterator[TextChunk]:
+        reader = PieceReader(sources.naming.names, sources.target, self.genome)
+        return chain(*map(reader.read, self.paths), *self.aligned)
+
+
 class Maf:
     """An alignment projected onto its target.
 
-    :param paths: MAF or aligned FASTA files.
+    :param paths: MAF, PAF or aligned FASTA files. A `NamedFile` is pairwise.
     :param target: The species to project onto. None is that of the first row.
     :param species: The genomes to keep. Without it all but ancestors are kept, and their names
         come from the header's tree or from the rows.
     :param names: The user's map of names. `target` and `species` are already renamed.
     :param sequences: The target's sequences to store; by default all.
+    :param genome: The target's sequences, which tell it from the informant in a pairwise file.
+    :param aligned: More MAF text, which was made and not read. Each item can be gone through again.
     """
 
     def __init__(
@@ -44,15 +62,19 @@ class Maf:
         *,
         names: Names | None = None,
         sequences: Collection[str] | None = None,
+        genome: Fasta | None = None,
+        aligned: Sequence[Iterable[TextChunk]] = (),
         threads: int | None = None,
     ) -> None:
         self.paths = list(paths)
         names = names or Names()
         if species is None:
-            scan = _scan_for_species(self.paths, target, names, sequences)
+            text = _Text([rereadable(path) for path in self.paths], genome, aligned)
+            scan = _scan_for_species(text, target, names, sequences)
         else:
             sources = Sources(Naming(names), target or species[0], species)
-            scan = Scan(self.paths, sources, sequences=sequences, threads=threads)
+            pieces = _Text(self.paths, genome, aligned).read(sources)
+            scan = Scan(pieces, sources, sequences=sequences, threads=threads)
         _require_target(scan, self.paths)
         self.lengths = scan.lengths
         self.tally = scan.tally
@@ -106,21 +128,20 @@ def first_species(paths: Sequence[FilePath], listed: Collection[str], names: Nam
 
 
 def _scan_for_species(
-    paths: Sequence[FilePath], target: str | None, names: Names, sequences: Collection[str] | None
+    text: _Text, target: str | None, names: Names, sequences: Collection[str] | None
 ) -> Scan:
     """Read once, and again in the rare case that what was taken for one species is several."""
-    paths = [rereadable(path) for path in paths]
-    openings = [read_opening(path) for path in paths]
+    openings = [read_opening(path) for path in text.paths]
     first_name = next(filter(None, (opening.first_source for opening in openings)), "")
     naming = Naming.from_openings(openings, names)
     while True:
         scan_target = target or naming.split(first_name, (), is_complete=False).species
         sources = Sources(naming, scan_target, informants=None)
-        scan = Scan(paths, sources, sequences=sequences, threads=1)
+        scan = Scan(text.read(sources), sources, sequences=sequences, threads=1)
         try:
             found = _merged_species(scan) - naming.from_rows
         except InputError as error:
-            raise InputError(str(error), _some_paths(paths)) from None
+            raise InputError(str(error), _some_paths(text.paths)) from None
         if not found:
             return scan
         naming.from_rows |= found
@@ -152,11 +173,12 @@ def _require_target(scan: Scan, paths: Sequence[FilePath]) -> None:
     if not scan.tally.blocks:
         raise InputError(NO_BLOCK, _some_paths(paths))
     if not scan.lengths:
-        target = next(iter(scan.sources.numbers))
+        target = scan.sources.target
         similar = nearest(target, sorted(scan.sources.all_species()))
         raise InputError(
             f"no row belongs to the target {target};"
-            f" the nearest names in the alignment are {similar} (--rename maps names)",
+            f" the nearest names in the alignment are {similar}"
+            " (--rename maps names; give a pairwise file without species' names as INFORMANT=FILE)",
             _some_paths(paths),
         )
 

@@ -36,6 +36,7 @@ class Problem(IntEnum):
     SIZE = 5
     RAGGED = 6
     PAST_END = 7
+    NOT_A_PAIR = 8
 
 
 _CUT_SHORT = "(is the file cut short?)"
@@ -49,6 +50,7 @@ _MESSAGES = {
     Problem.SIZE: f"the size field disagrees with the number of bases in the text {_CUT_SHORT}",
     Problem.RAGGED: f"the rows of this block have different lengths {_CUT_SHORT}",
     Problem.PAST_END: "start + size is beyond the length of the sequence",
+    Problem.NOT_A_PAIR: "NAME=FILE is for pairwise alignments, and this block has not two rows",
 }
 
 _BLANK = ord(" ")  # Every byte up to this one separates fields.
@@ -83,11 +85,19 @@ def find_rows(piece: TextChunk) -> Table:
     return Table(rows[:count], unknown_lines)
 
 
+def require_two_rows(piece: TextChunk, rows: np.ndarray) -> None:
+    wrong = np.flatnonzero(np.bincount(rows["block"])[rows["block"]] != 2)
+    if len(wrong):
+        raise row_error(piece, rows[wrong[0]], Problem.NOT_A_PAIR)
+
+
 def row_error(piece: TextChunk, row: np.void, problem: Problem) -> InputError:
     return InputError(_MESSAGES[problem], piece.path, line_number(piece, row))
 
 
 def line_number(piece: TextChunk, row: np.void) -> int:
+    if piece.block_lines is not None:
+        return piece.block_lines[row["block"]]
     return piece.lines_before + int(row["line"]) + 1
 
 

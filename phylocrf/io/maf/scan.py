@@ -1,7 +1,7 @@
 """One pass over alignment files, which checks the text, counts, and stores the encoded blocks."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from phylocrf.io.maf.pages import Page, Pages
 from phylocrf.io.maf.rows import Problem, find_rows, line_number, row_error
 from phylocrf.io.maf.sources import RowName, Sources
 from phylocrf.io.maf.tally import Tally
-from phylocrf.io.maf.text import NO_BLOCK, TextChunk, read_pieces
+from phylocrf.io.maf.text import NO_BLOCK, TextChunk
 from phylocrf.io.soft_mask import CaseCount
 from phylocrf.parallel import Workers
 
@@ -47,7 +47,7 @@ class Scan:
 
     def __init__(
         self,
-        paths: Sequence[FilePath],
+        pieces: Iterable[TextChunk],
         sources: Sources,
         *,
         sequences: Collection[str] | None,
@@ -59,7 +59,6 @@ class Scan:
         self.pages = Pages()
         self._wanted = sequences
         with Workers(1 if sources.keeps_all else threads) as workers:
-            pieces = (piece for path in paths for piece in read_pieces(path))
             self.pages.index(self._gather(workers.map(self._read, pieces)))
 
         overlaps = self.pages.count_overlaps(len(sources.numbers))

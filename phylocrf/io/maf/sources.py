@@ -1,5 +1,6 @@
 """Finding the species and the sequence that each row of an alignment names."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +10,9 @@ import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.io.maf.blocks import LEFT_OUT
+from phylocrf.io.maf.rows import require_two_rows
 from phylocrf.io.maf.species import conventional_species, is_ancestor
-from phylocrf.io.maf.text import Opening, TextChunk
+from phylocrf.io.maf.text import Opening, Pair, TextChunk
 from phylocrf.io.names import Names, dotted_prefixes
 from phylocrf.io.newick import parse_tree
 
@@ -81,6 +83,7 @@ class Sources:
 
     def __init__(self, naming: Naming, target: str, informants: Iterable[str] | None) -> None:
         self.naming = naming
+        self.target = target
         self.keeps_all = informants is None
         listed = dict.fromkeys([target, *(informants or ())])
         self.numbers = {species: number for number, species in enumerate(listed)}
@@ -89,14 +92,14 @@ class Sources:
 
     def find(self, piece: TextChunk, rows: np.ndarray) -> tuple[list[RowName], np.ndarray]:
         """The distinct sources of some rows, and each row's index among them."""
+        if piece.pair:
+            self._tell_pair_apart(piece, piece.pair, rows)
         hashes, of_row = np.unique(rows["name_hash"], return_inverse=True)
         examples = np.empty(len(hashes), np.int64)
         examples[of_row] = np.arange(len(rows))
-        starts = rows["name_start"][examples].tolist()
-        ends = rows["name_end"][examples].tolist()
         sources = [
-            self._by_hash.get(name_hash) or self._add(name_hash, piece, start, end)
-            for name_hash, start, end in zip(hashes.tolist(), starts, ends, strict=True)
+            self._by_hash.get(name_hash) or self._add(piece, rows, example)
+            for name_hash, example in zip(hashes.tolist(), examples.tolist(), strict=True)
         ]
         return sources, of_row
 
@@ -112,12 +115,32 @@ class Sources:
             grouped[source.written_species].append(source)
         return grouped
 
-    def _add(self, name_hash: int, piece: TextChunk, start: int, end: int) -> RowName:
-        name = piece.text[start:end].tobytes().decode(errors="replace")
-        source = self.naming.split(name, self._listed, is_complete=not self.keeps_all)
+    def _tell_pair_apart(self, piece: TextChunk, pair: Pair, rows: np.ndarray) -> None:
+        """Both genomes may have a chr1, so the species goes into each name's hash."""
+        require_two_rows(piece, rows)
+        if pair.informant == self.target:
+            problem = f"this file's informant has the target's name, {self.target}"
+            raise InputError(f"{problem}; a pairwise file serves one target only", piece.path)
+        self.naming.from_header.update([self.target, pair.informant])
+        rows["name_hash"][pair.target_row :: 2] ^= _species_hash(self.target)
+        rows["name_hash"][1 - pair.target_row :: 2] ^= _species_hash(pair.informant)
+
+    def _add(self, piece: TextChunk, rows: np.ndarray, index: int) -> RowName:
+        row = rows[index]
+        name = piece.text[row["name_start"] : row["name_end"]].tobytes().decode(errors="replace")
+        if piece.pair is None:
+            source = self.naming.split(name, self._listed, is_complete=not self.keeps_all)
+        elif index % 2 == piece.pair.target_row:
+            source = RowName(self.target, piece.pair.rename(name), self.target, name)
+        else:
+            source = RowName(piece.pair.informant, name, piece.pair.informant, name)
         if self.keeps_all and not self.naming.is_ancestor(source):
             self.numbers.setdefault(source.species, len(self.numbers))
         if len(self.numbers) > MOST_SPECIES:
             raise InputError(f"there are over {MOST_SPECIES:,} species", piece.path)
-        self._by_hash[name_hash] = source
+        self._by_hash[int(row["name_hash"])] = source
         return source
+
+
+def _species_hash(species: str) -> int:
+    return int.from_bytes(hashlib.sha256(species.encode()).digest()[:8], signed=True)

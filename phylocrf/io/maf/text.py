@@ -2,23 +2,26 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.io.files import FilePath, open_input, require_text
 from phylocrf.io.maf.aligned_fasta import fasta_as_block
+from phylocrf.io.maf.paf import is_paf
+from phylocrf.io.named_files import NamedFile
 from phylocrf.io.newick import parse_tree
 from phylocrf.io.signatures import SIGNATURE_LENGTH
 from phylocrf.jit import lean_kernel
 
 LARGEST_BLOCK = 2**28  # bytes
 LARGEST_FASTA = 2**31 - 1  # Aligned FASTA is one block.
-NO_BLOCK = "no alignment block was found; expected MAF or aligned FASTA"
+NO_BLOCK = "no alignment block was found; expected MAF, PAF or aligned FASTA"
 
 _PIECE = 2**21
+_USUAL_LINE = 16  # bytes; text with shorter lines is searched twice
 _NEWLINE = ord("\n")
 _BLOCK_STARTS = (b"\na ", b"\na\t", b"\na\n", b"\na\r", b"\na#")
 _SOURCE = re.compile(rb"^[ \t]*s[ \t]+(\S+)", re.MULTILINE)
@@ -29,12 +32,19 @@ _OTHER_FORMATS = {
     rb"#taf\b": "TAF; convert it to MAF with `taffy view -m`",
     rb"(#.*\n)*chain \d": "a chain file; convert it to MAF with chainToAxt and axtToMaf",
     rb"(#.*\n)*\d+( \S+ \d+ \d+){2} [+-] ": "axt; convert it to MAF with axtToMaf",
-    rb"\S+(\t\d+){3}\t[+-]\t\S+(\t\d+){6}": "PAF; convert it to MAF with `paftools.js view -f maf`",
     rb"CLUSTAL": f"a Clustal alignment; {_TO_FASTA}",
     rb"# STOCKHOLM": f"a Stockholm alignment; {_TO_FASTA}",
     rb"(?i)#NEXUS": f"NEXUS; {_TO_FASTA}",
     rb"\d+[ \t]+\d+\r?\n": f"a PHYLIP alignment; {_TO_FASTA}",
 }
+
+
+class Pair(NamedTuple):
+    """Whose the two rows of each block are, where they name sequences and no species."""
+
+    informant: str
+    target_row: int  # 0 or 1
+    rename: Callable[[str], str]  # for the target's sequences
 
 
 class TextChunk(NamedTuple):
@@ -43,7 +53,19 @@ class TextChunk(NamedTuple):
     text: np.ndarray  # uint8; it ends with a newline
     line_ends: np.ndarray
     path: FilePath
-    lines_before: int
+    lines_before: int = 0
+    pair: Pair | None = None
+    block_lines: Sequence[int] | None = None  # in the file, if the text was converted from it
+
+    @classmethod
+    def of(cls, text: bytes | bytearray, path: FilePath) -> "TextChunk":
+        # Kernels are compiled apart for arrays that cannot be written.
+        symbols = np.frombuffer(text if isinstance(text, bytearray) else bytearray(text), np.uint8)
+        words = symbols[: len(text) // 8 * 8].view(np.uint64)
+        room = np.empty(len(text) // _USUAL_LINE + 1, np.int64)
+        while (count := _find_newlines(symbols, words, room)) >= len(room):
+            room = np.empty(count + 1, np.int64)
+        return cls(symbols, room[:count].copy(), path)
 
 
 class Opening(NamedTuple):
@@ -52,25 +74,34 @@ class Opening(NamedTuple):
     first_source: str | None  # the name in the first row
     species_tree: str | None  # Newick
     is_fasta: bool
+    is_pairwise: bool = False  # whether its rows name no species
 
 
-def read_pieces(path: FilePath) -> Iterator[TextChunk]:
+def read_head(stream: IO[bytes], path: FilePath, size: int | None = None) -> bytes:
+    """The first bytes of a file, unless they show that it cannot be read."""
+    head = stream.read(size or _PIECE).removeprefix(BOM_UTF8)
+    _refuse_other_formats(head, path)
+    return head
+
+
+def read_pieces(head: bytes, stream: IO[bytes], path: FilePath) -> Iterator[TextChunk]:
+    """`head` is what has been read of the stream."""
     lines_before = 0
-    room = np.empty(1, np.int64)
-    for text in _whole_blocks(path):
-        symbols = np.frombuffer(text, np.uint8)
-        words = symbols[: len(text) // 8 * 8].view(np.uint64)
-        while (count := _find_newlines(symbols, words, room)) >= len(room):
-            room = np.empty(2 * count, np.int64)
-        yield TextChunk(symbols, room[:count].copy(), path, lines_before)
-        lines_before += count
+    for text in _whole_blocks(head, stream, path):
+        piece = TextChunk.of(text, path)
+        yield piece._replace(lines_before=lines_before)
+        lines_before += len(piece.line_ends)
 
 
 def read_opening(path: FilePath) -> Opening:
     """Read as far as the first row, and a little further."""
+    pairwise = Opening(first_source=None, species_tree=None, is_fasta=False, is_pairwise=True)
+    if isinstance(path, NamedFile):
+        return pairwise
     with open_input(path) as stream:
-        text = stream.read(_PIECE // 8).removeprefix(BOM_UTF8)
-        _refuse_other_formats(text, path)
+        text = read_head(stream, path, _PIECE // 8)
+        if is_paf(text):
+            return pairwise
         if title := re.match(rb"\s*>[ \t]*(\S+)", text):
             return Opening(title[1].decode(errors="replace"), species_tree=None, is_fasta=True)
         text += stream.readline(_PIECE)
@@ -89,7 +120,7 @@ def read_opening(path: FilePath) -> Opening:
 
 
 def header_tree(path: FilePath) -> str | None:
-    """The species tree that Cactus leaves in a comment before the first block, as Newick."""
+    """The species tree that Cactus and `align` leave in a comment at the top, as Newick."""
     return read_opening(path).species_tree
 
 
@@ -125,23 +156,20 @@ def _find_newlines(text: np.ndarray, words: np.ndarray, ends: np.ndarray) -> int
     return count
 
 
-def _whole_blocks(path: FilePath) -> Iterator[bytearray]:
-    with open_input(path) as stream:
-        text = stream.read(_PIECE).removeprefix(BOM_UTF8)
-        _refuse_other_formats(text, path)
-        is_fasta = text.lstrip().startswith(b">")
-        limit = LARGEST_FASTA if is_fasta else LARGEST_BLOCK
-        held = bytearray()
-        while text:
-            cut = 0 if is_fasta else _last_block_start(text)
-            held += memoryview(text)[: cut or len(text)]
-            if len(held) > limit:
-                raise InputError(f"an alignment block is over the limit of {limit:,} bytes", path)
-            if cut:
-                yield held
-                held = bytearray(memoryview(text)[cut:])
-            text = stream.read(_PIECE)
-        yield fasta_as_block(held, path) if is_fasta else held + b"\n"
+def _whole_blocks(text: bytes, stream: IO[bytes], path: FilePath) -> Iterator[bytearray]:
+    is_fasta = text.lstrip().startswith(b">")
+    limit = LARGEST_FASTA if is_fasta else LARGEST_BLOCK
+    held = bytearray()
+    while text:
+        cut = 0 if is_fasta else _last_block_start(text)
+        held += memoryview(text)[: cut or len(text)]
+        if len(held) > limit:
+            raise InputError(f"an alignment block is over the limit of {limit:,} bytes", path)
+        if cut:
+            yield held
+            held = bytearray(memoryview(text)[cut:])
+        text = stream.read(_PIECE)
+    yield fasta_as_block(held, path) if is_fasta else held + b"\n"
 
 
 def _last_block_start(text: bytes) -> int:

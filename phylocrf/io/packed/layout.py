@@ -26,13 +26,14 @@ assert LONGEST_INSERTION << EXTRA_SHIFT < 256
 
 @dataclass(frozen=True)
 class Contents:
-    """The attributes of a store. Those of the first release lack the last two."""
+    """The attributes of a store. Those of the first release lack the last three."""
 
     species: Sequence[str]  # the target first
     lengths: Mapping[str, int]
     covered: Sequence[Region]
     renamed: Mapping[str, str] | None  # the map that was applied to the names
     is_mask_checked: bool  # whether lower case that was no soft mask has been removed
+    tree: str | None = None  # Newick
 
     def attributes(self) -> dict[str, Any]:
         return {
@@ -43,6 +44,7 @@ class Contents:
             "covered": [list(region) for region in self.covered],
             "renamed": self.renamed,
             "mask_checked": self.is_mask_checked,
+            "tree": self.tree,
         }
 
     @classmethod
@@ -67,6 +69,7 @@ class Contents:
                 ],
                 renamed=None if renamed is None else {old: str(renamed[old]) for old in renamed},
                 is_mask_checked=bool(attributes.get("mask_checked")),
+                tree=str(attributes["tree"]) if attributes.get("tree") else None,
             )
             is_sound = all(
                 0 <= region.start <= region.end <= contents.lengths[region.sequence]

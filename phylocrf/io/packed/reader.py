@@ -11,10 +11,12 @@ from phylocrf.data.alphabet import CODE_BITS, UNALIGNED
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region
+from phylocrf.data.tree import Tree
 from phylocrf.data.window import Window
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath
 from phylocrf.io.names import Names
+from phylocrf.io.newick import parse_tree
 from phylocrf.io.packed.layout import EXTRA_SHIFT, NOT_A_STORE, Contents
 from phylocrf.io.packed.renaming import remaining_renames
 from phylocrf.io.soft_mask import CaseCount
@@ -62,6 +64,8 @@ class Packed:
             (placed.region, placed) for placed in map(_Placed, self.covered, first_columns)
         )
         self._rows = {name: row for row, name in enumerate(self.species)}
+        self._newick = contents.tree
+        self._rename = rename
         self._is_mask_checked = contents.is_mask_checked
         self._latest = _Columns(0, np.zeros((0, 0), np.uint8))
 
@@ -70,6 +74,11 @@ class Packed:
 
     def __repr__(self) -> str:
         return f"<Packed: {some_of(self.species)} from {self.path}>"
+
+    @property
+    def tree(self) -> Tree | None:
+        """The tree that was stored with it, if any."""
+        return parse_tree(self._newick, self._rename, self.path) if self._newick else None
 
     def fill(self, window: Window, offset: int, region: Region) -> None:
         """Write a region's columns into a window, from `offset` on."""

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from phylocrf.data.errors import InputError
 from phylocrf.io.files import FilePath, open_input
+from phylocrf.io.maf.paf import is_paf
+from phylocrf.io.signatures import TWO_BIT
 from phylocrf.learning.model_file import bundled_models
 
 _HEAD = 2**18
@@ -37,7 +39,9 @@ def file_kind(path: FilePath) -> FileKind:
     content = _COMMENT.sub(b"", head).lstrip()
     if head.startswith(b"PK\x03"):
         return FileKind.MODEL
-    if head.startswith(_ALIGNMENT_HEADERS) or _MAF_LINE.match(content):
+    if head.startswith(TWO_BIT):
+        return FileKind.GENOME
+    if head.startswith(_ALIGNMENT_HEADERS) or is_paf(head) or _MAF_LINE.match(content):
         return FileKind.ALIGNMENT
     if content.startswith(b">"):
         return FileKind.ALIGNMENT if _GAPPED_FASTA_LINE.search(content) else FileKind.GENOME

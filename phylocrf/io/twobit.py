@@ -1,0 +1,44 @@
+"""UCSC's 2bit files.
+
+Biopython reads them. py2bit is quicker, but a file that is cut short crashes it or changes bases.
+"""
+
+import shutil
+import struct
+import tempfile
+from collections.abc import Iterator
+from typing import IO
+
+from phylocrf.data.errors import InputError
+from phylocrf.io.files import FilePath
+from phylocrf.io.spool import naming_scratch_folder
+
+_PIECE = 2**22  # bases; a chromosome is never in memory whole
+_VERSION = slice(4, 8)
+
+
+def parse_twobit(stream: IO[bytes], path: FilePath) -> Iterator[tuple[str, bytes | None]]:
+    """Yield a record's name with no letters, and then with each piece of its letters."""
+    from Bio.SeqIO.TwoBitIO import TwoBitIterator
+
+    head = stream.read(_VERSION.stop)
+    if any(head[_VERSION]):
+        problem = "only version 0 of 2bit is read; convert this file with `twoBitToFa`"
+        raise InputError(problem, path)
+    # The format is read out of order, which a pipe or a compressed file does not allow.
+    with naming_scratch_folder():
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+    with copy:
+        copy.write(head)
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        try:
+            records = TwoBitIterator(copy)
+            if not len(records):
+                raise EOFError("it has no sequence")
+            for record in records:
+                yield record.id, None
+                for start in range(0, len(record), _PIECE):
+                    yield record.id, bytes(record.seq[start : start + _PIECE])
+        except (ValueError, RuntimeError, EOFError, MemoryError, struct.error) as error:
+            raise InputError(f"this 2bit file is damaged or cut short ({error})", path) from None
