@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -87,8 +88,15 @@ def read_genome(path: FilePath) -> Iterator[tuple[str, bytes | None]]:
 
 def check_genome_start(path: FilePath) -> None:
     """Refuse, before any long work, a file that is missing or is no genome."""
-    if not is_pipe(path):
-        next(read_genome(path))
+    if is_pipe(path):
+        return
+    for name, letters in islice(read_genome(path), 2):
+        _require_dna(letters or b"", name, path)
+
+
+def _require_dna(letters: bytes, name: str, path: FilePath) -> None:
+    if any(letter in letters for letter in _ONLY_IN_PROTEINS):
+        raise InputError(f"sequence {name} is protein, not DNA", path)
 
 
 def letters_of_cells(cells: np.ndarray) -> str:
@@ -135,8 +143,7 @@ class Fasta:
         self._offsets[name] = self._stored
 
     def _extend_record(self, name: str, letters: bytes) -> None:
-        if any(letter in letters for letter in _ONLY_IN_PROTEINS):
-            raise InputError(f"sequence {name} is protein, not DNA", self.path)
+        _require_dna(letters, name, self.path)
         cells = np.frombuffer(letters.translate(_CELLS), np.uint8)
         self._spool.append(cells)
         self._stored += len(cells)

@@ -53,4 +53,4 @@ def genome_name(path: FilePath) -> str:
     if isinstance(path, NamedFile):
         return path.name
     stem = _SUFFIXES.sub("", PurePath(str(path)).name)
-    return _NOT_OF_A_NAME.sub("_", stem).strip(".") or "_"
+    return _NOT_OF_A_NAME.sub("_", stem).strip("._") or "_"

@@ -4,9 +4,10 @@ Biopython reads them. py2bit is quicker, but a file that is cut short crashes it
 """
 
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
 from typing import IO
 
 from phylocrf.data.errors import InputError
@@ -25,13 +26,7 @@ def parse_twobit(stream: IO[bytes], path: FilePath) -> Iterator[tuple[str, bytes
     if any(head[_VERSION]):
         problem = "only version 0 of 2bit is read; convert this file with `twoBitToFa`"
         raise InputError(problem, path)
-    # The format is read out of order, which a pipe or a compressed file does not allow.
-    with naming_scratch_folder():
-        copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with copy:
-        copy.write(head)
-        shutil.copyfileobj(stream, copy)
-        copy.seek(0)
+    with _seekable_copy(head, stream) as copy:
         try:
             records = TwoBitIterator(copy)
             if not len(records):
@@ -40,5 +35,25 @@ def parse_twobit(stream: IO[bytes], path: FilePath) -> Iterator[tuple[str, bytes
                 yield record.id, None
                 for start in range(0, len(record), _PIECE):
                     yield record.id, bytes(record.seq[start : start + _PIECE])
-        except (ValueError, RuntimeError, EOFError, MemoryError, struct.error) as error:
+        except (ValueError, RuntimeError, EOFError, MemoryError) as error:
             raise InputError(f"this 2bit file is damaged or cut short ({error})", path) from None
+
+
+class _WholeReads(FileIO):
+    """Biopython would take a number that lies beyond the end of the file for zero."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        if len(data) < (size or 0):
+            raise EOFError("it ends early")
+        return data
+
+
+@contextmanager
+def _seekable_copy(head: bytes, stream: IO[bytes]) -> Iterator[_WholeReads]:
+    """The format is read out of order, which a pipe or a compressed file does not allow."""
+    with naming_scratch_folder(), tempfile.TemporaryFile() as copy:
+        copy.write(head)
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield _WholeReads(copy.fileno(), closefd=False)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from phylocrf.data.alphabet import CODE_BITS, LOWER_CASE
+from phylocrf.data.alphabet import CODE_BITS, UNKNOWN
 from phylocrf.io.fasta import Fasta
 from phylocrf.jit import kernel
 from phylocrf.sources.aligning.matches import Match, Strand
@@ -21,8 +21,10 @@ _LONGEST_LINK = 30_000  # between neighbours in a chain, in either genome
 _LONGEST_OVERLAP = 100  # of neighbours, as at a tandem repeat
 _LINK_BASES_PER_POINT = 200  # what it costs that a link is longer in one genome
 _LEAST_CHAIN_SCORE = 40
-_LEAST_SCORE_TO_SEARCH = 200
-_SHORTEST_GAP = 60  # that is searched, or given to a weaker match
+_LEAST_SCORE_TO_SEARCH = 500
+_LEAST_UNMASKED = 50  # bases of a chain; with fewer it is taken for a repeat
+_SHORTEST_GAP = 60  # that is given to a weaker match
+_SHORTEST_SEARCH = 150  # in both genomes, not counting the target's masked bases
 _FLANK = 1_000  # searched beyond the ends of a chain
 
 _SPAN = np.dtype(
@@ -104,7 +106,7 @@ class _Choice:
         self._start = start
         self._relative = relative
         self._bases = cells & CODE_BITS
-        self._is_masked = cells >= LOWER_CASE
+        self._is_unmasked = cells < UNKNOWN  # nor N
         self._is_free = np.ones(len(cells), bool)
 
     def related_parts(self, matches: Iterable[Match]) -> list[Match]:
@@ -119,7 +121,8 @@ class _Choice:
 
     def add_chain(self, chain: Sequence[Match]) -> None:
         score = _total_score(chain)
-        if score < _LEAST_CHAIN_SCORE or self._is_repeat(chain):
+        unmasked = self._count_unmasked((match.start, match.end) for match in chain)
+        if score < _LEAST_CHAIN_SCORE or unmasked < _LEAST_UNMASKED:
             return
         if not self._take(chain) or score < _LEAST_SCORE_TO_SEARCH:
             return
@@ -139,19 +142,19 @@ class _Choice:
             strand, last.end, last.end + _FLANK, last.relative_end, last.relative_end + _FLANK
         )
 
-    def _is_repeat(self, chain: Sequence[Match]) -> bool:
-        masks = [self._is_masked[self._span(match.start, match.end)] for match in chain]
-        return sum(int(np.count_nonzero(~mask)) for mask in masks) < _SHORTEST_GAP
+    def _count_unmasked(self, stretches: Iterable[tuple[int, int]]) -> int:
+        spans = (self._span(start, end) for start, end in stretches)
+        return sum(int(np.count_nonzero(self._is_unmasked[span])) for span in spans)
 
     def _search(
         self, strand: Strand, start: int, end: int, relative_start: int, relative_end: int
     ) -> None:
         relative_start = max(relative_start, 0)
         relative_end = min(relative_end, self._relative.lengths[strand.sequence])
-        if relative_end - relative_start < _SHORTEST_GAP:
+        if relative_end - relative_start < _SHORTEST_SEARCH:
             return
         stretches = self._free_stretches(start, end)
-        if not stretches:
+        if self._count_unmasked(stretches) < _SHORTEST_SEARCH:
             return
         start = stretches[0][0]
         end = stretches[-1][1]
@@ -165,10 +168,12 @@ class _Choice:
         for chain in find_chains(self.related_parts(found))[:1]:
             self._take(chain)
 
-    def _take(self, matches: Iterable[Match]) -> bool:
+    def _take(self, chain: Sequence[Match]) -> bool:
         """Choose the parts that are still free, and tell whether there were any."""
         count = len(self.chosen)
-        for match in matches:
+        # Both sides of a long deletion may claim a few bases of the relative, which would hide it.
+        later = (match.after(earlier) for earlier, match in pairwise(chain))
+        for match in filter(None, [chain[0], *later]):
             span = self._span(match.start, match.end)
             if self._is_free[span].all():
                 self.chosen.append(match)

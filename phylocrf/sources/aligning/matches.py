@@ -91,6 +91,15 @@ class Match(NamedTuple):
         runs = _clip(self.runs, start, end)
         return self._replace(runs=runs) if len(runs) else None
 
+    def after(self, earlier: "Match") -> "Match | None":
+        """The part that lies beyond an earlier match in the relative, if there is any."""
+        if self.relative_start >= earlier.relative_end:
+            return self
+        # With the genomes exchanged, clipping works on the relative.
+        exchanged = [IN_RELATIVE, IN_TARGET, LENGTH]
+        runs = _clip(self.runs.take(exchanged, axis=1), earlier.relative_end, self.relative_end)
+        return self._replace(runs=runs.take(exchanged, axis=1)) if len(runs) else None
+
     def rows(self, target: np.ndarray, relative: np.ndarray) -> np.ndarray:
         """(2, columns) cells with gaps, from just the cells that it spans in each genome."""
         self._check_spans(target, relative)
