@@ -3,11 +3,14 @@
 It needs LAST (Debian's last-align) and GNU time.
 """
 
+import gzip
 import os
 import shlex
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from Bio.Seq import reverse_complement
 from common import PHYLOCRF, main, measure, row
 
 import phylocrf
@@ -16,11 +19,18 @@ from phylocrf.io.regions import read_regions
 
 ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI"
 CHROMOSOMES = [f"chr{number}" for number in ROMAN.split()]
+LONGEST_HOLE = 10_000
 LAST = """
 lastdb -c -uRY4 {index} {relative}
 last-train --revsym --sample-number=200 {index} {genome} > {index}.scores
 lastal -D1e7 -C2 --split -p {index}.scores {index} {genome}
 """
+
+
+class Percentages(NamedTuple):
+    bases: float  # of the target that have a base of the relative
+    coding: float
+    identity: float
 
 
 class Clade(NamedTuple):
@@ -100,20 +110,19 @@ def coverage(data):
     row("relative", "aligner", "bases covered, %", "coding bases covered, %", "identity, %")
     for clade in CLADES:
         genes = phylocrf.read_annotation(clade.annotation(data))
-        counts = {
-            aligner: count_pairs(clade, data, alignment, genes)
-            for aligner, alignment in clade.alignments(data).items()
-        }
+        counts = {}
+        for aligner, alignment in clade.alignments(data).items():
+            genome = phylocrf.open_alignment(alignment, genome=clade.genome(data))
+            counts[aligner] = count_pairs(genome, read_regions(clade.training), genes)
         for name in clade.relatives:
             for aligner, of_relatives in counts.items():
                 row(name, aligner, *of_relatives[name])
 
 
-def count_pairs(clade, data, alignment, genes):
-    genome = phylocrf.open_alignment(alignment, genome=clade.genome(data), target=clade.target)
+def count_pairs(genome, regions, genes):
     windows = []
     masks = []
-    for part in genome.known_parts(read_regions(clade.training)):
+    for part in genome.known_parts(regions):
         is_coding = np.zeros(genome.lengths[part.sequence], bool)
         for gene in genes:
             for start, end in gene.exons if gene.sequence == part.sequence else ():
@@ -127,7 +136,7 @@ def count_pairs(clade, data, alignment, genes):
     for name, relative in zip(genome.species[1:], bases[1:], strict=True):
         is_paired = is_known & (relative < UNKNOWN)
         shares = [is_paired[is_known], is_paired[is_coding], (relative == bases[0])[is_paired]]
-        percentages[name] = [100 * float(share.mean()) for share in shares]
+        percentages[name] = Percentages(*(100 * float(share.mean()) for share in shares))
     return percentages
 
 
@@ -149,5 +158,84 @@ def accuracy(data):
             row(clade.target, aligner, found.exon.f1, found.gene.f1)
 
 
+def vertebrates(data):
+    """Align anew the sequences that the human alignment holds, and train on both alignments."""
+    folder = data.folder / "mammals"
+    genome = folder / "genome.fa.gz"
+    annotation = folder / "annotation.gff3.gz"
+    given = folder / "alignment.maf.gz"
+    ours = data.work / "mammals.maf.gz"
+    relatives = data.made("vertebrates", lambda path: extract_relatives(given, "hg38", path))
+    run_align(genome, sorted(relatives.iterdir()), ours, "--target", "hg38")
+
+    folds = [folder / "fold1.bed", folder / "fold2.bed"]
+    regions = [region for fold in folds for region in read_regions(fold)]
+    genes = phylocrf.read_annotation(annotation)
+    counts = [
+        count_pairs(phylocrf.open_alignment(path, genome=genome, target="hg38"), regions, genes)
+        for path in (given, ours)
+    ]
+    row("relative", "identity, %", "bases, given", "`align`", "coding bases, given", "`align`")
+    for name in sorted(counts[0], key=lambda name: -counts[0][name].identity):
+        before = counts[0][name]
+        after = counts[1][name]
+        row(name, before.identity, before.bases, after.bases, before.coding, after.coding)
+
+    row("alignment", "exon F1", "gene F1")
+    for title, alignment in {"given": given, "`align`": ours, "none": None}.items():
+        inputs = {"alignment": alignment, "genome": genome}
+        lineage = {"tree": folder / "tree.nwk", "target": "hg38"}
+        predicted = []
+        for training, test in (folds, folds[::-1]):
+            model = phylocrf.train(**inputs, **lineage, annotation=annotation, regions=training)
+            predicted += phylocrf.predict(model, **inputs, regions=test)
+        found = phylocrf.evaluate(annotation, predicted, regions=regions)
+        row(title, found.exon.f1, found.gene.f1)
+
+
+def extract_relatives(alignment, target, folder):
+    """Write each informant's rows as contigs, with N for the short stretches that are in no row."""
+    pieces = defaultdict(list)
+    with gzip.open(alignment, "rt") as stream:
+        for line in stream:
+            if line.startswith("s ") and not line.startswith(f"s {target}."):
+                _, source, start, size, strand, length, text = line.split()
+                bases = text.replace("-", "")
+                if strand == "-":
+                    start = int(length) - int(start) - int(size)
+                    bases = reverse_complement(bases)
+                pieces[source].append((int(start), bases))
+    folder.mkdir()
+    for source, rows in pieces.items():
+        with (folder / f"{source.partition('.')[0]}.fa").open("a") as stream:
+            end = -LONGEST_HOLE - 1
+            for start, bases in sorted(rows):
+                if start - end > LONGEST_HOLE:
+                    stream.write(f"\n>{source}:{start}\n")
+                    end = start
+                stream.write("N" * (start - end) + bases[max(end - start, 0) :])
+                end = max(end, start + len(bases))
+
+
+def size(data):
+    """Random sequence, which lacks the repeats that slow a real genome. One thread."""
+    rng = np.random.default_rng(0)
+    target = rng.integers(4, size=10_000_000, dtype=np.uint8)
+    is_changed = rng.random(len(target)) < 0.15
+    related = (target + is_changed * rng.integers(1, 4, size=len(target))) % 4
+    genome = data.work / "random.fa"
+    genome.write_text(f">a\n{decode(target)}\n")
+    row("relative, Mb", "CPU s for 10 Mb of target", "MB")
+    for chromosomes in (1, 10, 30):
+        relative = data.work / "relative.fa"
+        with relative.open("w") as stream:
+            stream.write(f">a\n{decode(related)}\n")
+            for number in range(1, chromosomes):
+                stream.write(f">{number}\n{decode(rng.integers(4, size=len(target)))}\n")
+        spent = run_align(genome, [relative], os.devnull, "--threads", 1)
+        row(10 * chromosomes, spent.cpu, round(spent.megabytes))
+        relative.unlink()
+
+
 if __name__ == "__main__":
-    main([cost, coverage, accuracy], __doc__)
+    main([cost, coverage, accuracy, vertebrates, size], __doc__)

@@ -163,6 +163,13 @@ def test_a_file_may_have_an_equals_sign_in_its_name(tmp_path, monkeypatch):
     assert phylocrf.open_alignment("k=5.maf").species == ("t", "a")
 
 
+@pytest.mark.parametrize("form", ["paf", "maf, target second"])
+def test_inspect_reads_them_with_the_genome(tmp_path, genome, form):
+    inspection = phylocrf.inspect([f"a={write(tmp_path, 'file', FORMS[form])}", genome])
+    assert inspection.files[0].sequences == inspection.files[1].sequences
+    assert not inspection.conflicts
+
+
 RECORD = "q\t50\t0\t9\t+\tchr1\t3000\t0\t9\t9\t9\t60\tcs:Z::9\n"
 
 
@@ -201,5 +208,6 @@ def test_other_mistakes_name_their_remedy(tmp_path, genome):
     refuse("a genome's name", "a b", FORMS["maf"])
     long = "q\t9\t0\t2\t+\tc\t{}\t0\t2\t2\t2\t60\tcs:Z:=AC\n"
     refuse("line 2: c has two lengths", "a", long.format(8) + long.format(7))
-    with pytest.raises(phylocrf.InputError, match="INFORMANT=FILE"):
-        phylocrf.open_alignment(write(tmp_path, "file", FORMS["maf"]), target="t")
+    for target in ("t", None):
+        with pytest.raises(phylocrf.InputError, match="INFORMANT=FILE"):
+            phylocrf.open_alignment(write(tmp_path, "file", FORMS["maf"]), target=target)

@@ -21,7 +21,7 @@ from phylocrf.io.maf.projection import LONGEST_INDEL, NO_ROW, project
 from phylocrf.io.maf.scan import Scan
 from phylocrf.io.maf.sources import Naming, Sources
 from phylocrf.io.maf.species import Candidate, is_plain_sequence, species_within
-from phylocrf.io.maf.text import NO_BLOCK, TextChunk, read_opening
+from phylocrf.io.maf.text import NAME_THE_INFORMANT, NO_BLOCK, TextChunk, read_opening
 from phylocrf.io.names import Names, dotted_prefixes
 from phylocrf.io.spool import rereadable
 
@@ -178,7 +178,7 @@ def _require_target(scan: Scan, paths: Sequence[FilePath]) -> None:
         raise InputError(
             f"no row belongs to the target {target};"
             f" the nearest names in the alignment are {similar}"
-            " (--rename maps names; give a pairwise file without species' names as INFORMANT=FILE)",
+            f" (--rename maps names; {NAME_THE_INFORMANT})",
             _some_paths(paths),
         )
 

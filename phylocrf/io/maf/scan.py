@@ -13,7 +13,7 @@ from phylocrf.io.maf.pages import Page, Pages
 from phylocrf.io.maf.rows import Problem, find_rows, line_number, row_error
 from phylocrf.io.maf.sources import RowName, Sources
 from phylocrf.io.maf.tally import Tally
-from phylocrf.io.maf.text import NO_BLOCK, TextChunk
+from phylocrf.io.maf.text import NAME_THE_INFORMANT, NO_BLOCK, TextChunk
 from phylocrf.io.soft_mask import CaseCount
 from phylocrf.parallel import Workers
 
@@ -105,12 +105,15 @@ class Scan:
         lengths = rows.table["sequence_length"][rows.targets]
         changes = (np.diff(source_index, prepend=-1) != 0) | (np.diff(lengths, prepend=-1) != 0)
         for change in np.flatnonzero(changes).tolist():
-            sequence = rows.sources[source_index[change]].sequence
+            source = rows.sources[source_index[change]]
+            sequence = source.sequence
             length = int(lengths[change])
             earlier = self.lengths.setdefault(sequence, length)
             if earlier != length:
                 line = line_number(rows.piece, rows.table[rows.targets[change]])
                 problem = f"{sequence} has two lengths, {length} and {earlier}"
+                if not source.written_sequence:
+                    problem += f" ({NAME_THE_INFORMANT})"
                 raise InputError(problem, rows.piece.path, line)
 
     def _count(self, rows: _Rows, tally: Tally) -> None:

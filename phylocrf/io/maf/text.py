@@ -19,6 +19,7 @@ from phylocrf.jit import lean_kernel
 LARGEST_BLOCK = 2**28  # bytes
 LARGEST_FASTA = 2**31 - 1  # Aligned FASTA is one block.
 NO_BLOCK = "no alignment block was found; expected MAF, PAF or aligned FASTA"
+NAME_THE_INFORMANT = "give a pairwise file without species' names as INFORMANT=FILE"
 
 _PIECE = 2**21
 _USUAL_LINE = 16  # bytes; text with shorter lines is searched twice

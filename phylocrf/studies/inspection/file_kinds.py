@@ -7,6 +7,7 @@ from pathlib import Path
 from phylocrf.data.errors import InputError
 from phylocrf.io.files import FilePath, open_input
 from phylocrf.io.maf.paf import is_paf
+from phylocrf.io.named_files import NamedFile
 from phylocrf.io.signatures import TWO_BIT
 from phylocrf.learning.model_file import bundled_models
 
@@ -28,7 +29,7 @@ class FileKind(Enum):
 
 
 def file_kind(path: FilePath) -> FileKind:
-    if Path(path).is_dir():
+    if isinstance(path, NamedFile) or Path(path).is_dir():
         return FileKind.ALIGNMENT
     if not Path(path).exists() and str(path) in bundled_models():
         return FileKind.MODEL

@@ -8,8 +8,10 @@ from itertools import combinations
 
 from phylocrf.data import checks
 from phylocrf.io.files import FilePath
+from phylocrf.io.named_files import split_name
 from phylocrf.io.names import Names, Renames
 from phylocrf.io.newick import read_tree
+from phylocrf.sources.alignments import is_pairwise
 from phylocrf.sources.packing import open_alignment
 from phylocrf.studies.inspection import descriptions
 from phylocrf.studies.inspection.comparison import compare
@@ -77,7 +79,7 @@ def _checked_paths(paths: object) -> list[FilePath]:
     listed = list(paths) if isinstance(paths, Iterable) else []
     if not listed:
         raise checks.refuse("paths", "one or more paths of files", paths)
-    return [checks.file_path("each of paths", path) for path in listed]
+    return [split_name(checks.file_path("each of paths", path)) for path in listed]
 
 
 def _describe(paths: list[FilePath], target: str | None, names: Names) -> list[Description]:
@@ -102,8 +104,10 @@ def _describe(paths: list[FilePath], target: str | None, names: Names) -> list[D
     dotted_tree = next((tree for tree in trees if "." in "".join(tree.leaves)), None)
     alignments = {}
     for path in paths_of(FileKind.ALIGNMENT):
+        # Only the genome tells which side of a pairwise file is the target.
+        genome = next(iter(paths_of(FileKind.GENOME)), None) if is_pairwise(path) else None
         alignments[path] = open_alignment(
-            path, target=target, tree=dotted_tree, rename=names.renamed
+            path, target=target, tree=dotted_tree, genome=genome, rename=names.renamed
         )
         target = target or alignments[path].species[0]
 
