@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import phylocrf
+from phylocrf.data.alphabet import encode
 from phylocrf.sources.aligning import relatives, search
 from phylocrf.sources.inputs import Inputs
 from tests.helpers import maf_blocks, reverse_text, structures, write
@@ -103,6 +104,23 @@ def test_the_collinear_copy_beats_a_paralog_that_is_more_alike(tmp_path, spacer)
     start = len(left) + spacer
     assert agreement(row[start : start + len(gene)], ortholog) > 0.97
     assert row[len(left) : start].count(" ") >= 0.98 * spacer
+
+
+def test_an_exon_with_no_long_seed_is_found_between_its_neighbours(tmp_path):
+    exon = random_bases(400, 5)
+    swapped = exon.translate(str.maketrans("ACGT", "CATG"))
+    changed = "".join(exon[at] if at % 12 else swapped[at] for at in range(len(exon)))
+    target = BASES[:5000] + random_bases(1500, 1) + exon + random_bases(1000, 2) + BASES[5000:9000]
+    place = BASES[:5000] + random_bases(700, 3) + changed + random_bases(1400, 4) + BASES[5000:9000]
+    assert agreement(aligned_row(tmp_path, target, {"x": place})[6500:6900], changed) > 0.98
+
+
+@pytest.mark.parametrize("period", [1, 2, 7, 171])
+def test_a_satellite_gives_few_seeds_and_other_sequence_keeps_its_own(period):
+    array = mutated(random_bases(period, 1) * (20_000 // period), 0.02)
+    query = search._without_tandem_repeats(encode(BASES[:20_000] + array))
+    assert query[:19_990] == BASES[:19_990]
+    assert sum(map(len, re.findall("[ACGT]{13,}", query[20_000:]))) < 0.1 * len(array)
 
 
 def test_a_gene_that_has_moved_still_aligns(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylocrf.data.alphabet import CODE_BITS, decode
+from phylocrf.data.alphabet import CODE_BITS, UNKNOWN, decode, kmer_codes
 from phylocrf.data.region import Region
 from phylocrf.io.extras import require
 from phylocrf.io.fasta import Fasta
@@ -17,6 +17,8 @@ from phylocrf.sources.aligning.matches import Match, Strand
 _QUERY = 50_000  # bases of the target at a time
 _QUERY_MARGIN = 500  # on each side, so that no match is lost for being cut short
 _COPIED_AT_ONCE = 2**22
+_REPEAT_WORD = 12  # bases
+_MOST_COPIES = 12  # of a word, in one query
 
 # minimap2's flags
 _NO_LONG_JOINS = 0x400
@@ -88,7 +90,7 @@ class Index:
         matches = []
         for tile in region.tiles(_QUERY):
             query = tile.widened(_QUERY_MARGIN).clip(0, target.lengths[tile.sequence])
-            for hit in self._aligner.map(decode(target.cells(query) & CODE_BITS)):
+            for hit in self._aligner.map(_without_tandem_repeats(target.cells(query) & CODE_BITS)):
                 if match := self._as_match(hit, query.start).clipped(tile.start, tile.end):
                     matches.append(match)
         return matches
@@ -108,8 +110,22 @@ def search_closely(
     target: np.ndarray, relative: np.ndarray, *, strand: Strand, start: int, relative_start: int
 ) -> list[Match]:
     """The matches between two short stretches of codes, which lie at the given places."""
-    aligner = _CLOSE.aligner(len(relative), seq=decode(relative))
+    aligner = _CLOSE.aligner(len(relative), seq=_without_tandem_repeats(relative))
     return [
         Match.from_cigar(hit.cigar, strand, start + hit.q_st, relative_start + hit.r_st)
-        for hit in aligner.map(decode(target))
+        for hit in aligner.map(_without_tandem_repeats(target))
     ]
+
+
+def _without_tandem_repeats(codes: np.ndarray) -> str:
+    """Letters, with N in the middle of each frequent word, so that satellites give no seeds.
+
+    Each of their seeds would match each copy, and minimap2 would take minutes over one array.
+    """
+    words = kmer_codes(codes, _REPEAT_WORD, before=_REPEAT_WORD // 2)
+    ordered = np.sort(words[words < 4**_REPEAT_WORD])
+    later = ordered[_MOST_COPIES:]
+    frequent = later[later == ordered[: len(later)]]
+    if len(frequent):
+        codes = np.where(np.isin(words, np.unique(frequent)), UNKNOWN, codes)
+    return decode(codes)
