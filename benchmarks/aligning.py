@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from Bio.Seq import reverse_complement
-from common import PHYLOCRF, main, measure, row
+from common import PHYLOCRF, TARGET, main, measure, row
 
 import phylocrf
 from phylocrf.data.alphabet import UNKNOWN, decode
@@ -217,6 +217,34 @@ def extract_relatives(alignment, target, folder):
                 end = max(end, start + len(bases))
 
 
+def closeness(data):
+    """What one informant adds. It trains on chr_7, and scores two other training chromosomes."""
+    store = data.made(
+        "zymoseptoria.zarr",
+        lambda path: phylocrf.pack(data.alignment, path, tree=data.tree, target=TARGET),
+    )
+    window = phylocrf.open_alignment(store)["chr_6", :]
+    row("informant", "identity, %", "exon F1", "gene F1")
+    for name in (
+        "none",
+        "Ztritici_A26b",
+        "Zpseudotritici_221",
+        "Zardabiliae_111",
+        "Spasserinii_P63",
+    ):
+        inputs = {"alignment": store, "informants": name}
+        model = phylocrf.train(
+            **inputs, tree=data.tree, target=TARGET, annotation=data.annotation, regions="chr_7"
+        )
+        genes = phylocrf.predict(model, **inputs, regions="chr_5,chr_6")
+        found = phylocrf.evaluate(data.annotation, genes, regions="chr_5,chr_6")
+        identity = ""
+        if name in window.species:
+            bases = window.bases[window.species.index(name)]
+            identity = 100 * float((bases == window.target)[bases < UNKNOWN].mean())
+        row(name, identity, found.exon.f1, found.gene.f1)
+
+
 def size(data):
     """Random sequence, which lacks the repeats that slow a real genome. One thread."""
     rng = np.random.default_rng(0)
@@ -238,4 +266,4 @@ def size(data):
 
 
 if __name__ == "__main__":
-    main([cost, coverage, accuracy, vertebrates, size], __doc__)
+    main([cost, coverage, accuracy, vertebrates, size, closeness], __doc__)

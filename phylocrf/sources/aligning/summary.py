@@ -5,7 +5,7 @@ from typing import Any
 
 from phylocrf.data.tree import Tree
 
-_CLOSEST = 0.98  # identity
+_CLOSEST = 0.97  # identity; a strain of the target's own species adds next to nothing
 _LEAST_COVERAGE = 0.1
 # In a large genome little but the exons need align, and they are some tens of megabases.
 _ENOUGH_BASES = 10_000_000
