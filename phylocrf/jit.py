@@ -68,6 +68,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
+def fused(function: Function) -> Function:
+    """Like `inlined`, but done later, by LLVM. That is far quicker to compile for a long helper."""
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
+
+
 class _CompilingNotice(event.Listener):
     """Tell the user, once, why the first run is slow."""
 

@@ -95,6 +95,16 @@ class Tree:
         """The sum of the branch lengths, or NaN if any is missing."""
         return float(self.lengths[:-1].sum())
 
+    def has_shape_of(self, other: "Tree") -> bool:
+        """Compare two trees, whatever their lengths.
+
+        :param other: Another tree.
+        :return: Whether they have the same nodes, in the same order and with the same parents.
+        :raises InputError: If that is not a tree.
+        """
+        checks.instance("other", other, Tree)
+        return self.names == other.names and np.array_equal(self.parent, other.parent)
+
     def leaf(self, name: str) -> int:
         """Find a leaf.
 
@@ -198,6 +208,28 @@ class Tree:
             names[top] = self.names[node]
             lengths[top] = self.lengths[node]
         return Tree(tuple(names), np.array(parent), np.array(lengths))
+
+    def rooted_at(self, leaf: str) -> "Tree":
+        """Hang the tree from one of its leaves, which keeps the distances between all leaves.
+
+        :param leaf: The leaf's name.
+        :return: A tree whose root has two children: the rest, and that leaf at a distance of 0.
+        :raises InputError: If there is no such leaf.
+        """
+        lineage = self.path_to_root(self.leaf(leaf))
+        order = [*sorted(set(range(len(self))) - set(lineage)), lineage[0], *lineage[:0:-1]]
+        root = len(self)
+        parent = np.append(self.parent, -1)
+        lengths = np.append(self.lengths, 0)
+        parent[lineage] = [root, root, *lineage[1:-1]][: len(lineage)]
+        lengths[lineage] = [0, *self.lengths[lineage[:-1]]]
+        renumbered = np.argsort([*order, root])
+        turned = Tree(
+            names=(*(self.names[node] for node in order), ""),
+            parent=np.append(renumbered[parent[order]], -1),
+            lengths=np.append(lengths[order], 0),
+        )
+        return turned.keep(self.leaves)
 
     def path_to_root(self, node: int) -> list[int]:
         """List a node and its ancestors.

@@ -1,7 +1,7 @@
 """Checks on the arrays that reach the pruning kernels."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from phylocrf.data.errors import InputError
 from phylocrf.jit import lean_kernel
 
 Shape = tuple[int | str, ...]  # an axis of any length is given by its name
+Order = Literal["C", "K"]  # of an array in memory, as numpy names it
+
+_MANY = 10_000  # numbers; numpy's vector loops are then worth their overhead
 
 
 class Extremes(NamedTuple):
     lowest: float
-    highest: float  # infinite if any number is not finite
+    highest: float  # not finite if any number is NaN
     least_positive: float
 
 
@@ -27,18 +30,24 @@ def number_array(
     return array
 
 
-def shaped_array(name: str, value: Any, shape: Shape) -> np.ndarray:
-    """`value` as contiguous float64, whatever its numbers are."""
-    return _for_kernels(_array(name, value, "iuf", "numbers", shape), np.float64)
+def shaped_array(name: str, value: Any, shape: Shape, order: Order = "C") -> np.ndarray:
+    """`value` as float64, whatever its numbers are. It is contiguous unless the order is "K"."""
+    return _for_kernels(_array(name, value, "iuf", "numbers", shape), np.float64, order)
 
 
 def check_range(name: str, array: np.ndarray, least: float, most: float) -> Extremes:
-    found = Extremes(*_extremes(array.ravel()))
-    if found.highest == math.inf:
+    found = _find_extremes(array.ravel("K"))
+    if not (found.lowest > -math.inf and found.highest < math.inf):
         raise InputError(f"{name} must be finite, but has NaN or infinite values")
     if found.lowest < least or found.highest > most:
         raise InputError(f"the values of {name} must lie between {least:g} and {most:g}")
     return found
+
+
+def _find_extremes(numbers: np.ndarray) -> Extremes:
+    if len(numbers) > _MANY and (lowest := numbers.min()) > 0:
+        return Extremes(lowest, numbers.max(), least_positive=lowest)
+    return Extremes(*_extremes(numbers))
 
 
 @lean_kernel
@@ -59,9 +68,9 @@ def _extremes(numbers: np.ndarray) -> tuple[float, float, float]:
     return lowest, highest, least_positive
 
 
-def _for_kernels(array: np.ndarray, dtype: type) -> np.ndarray:
+def _for_kernels(array: np.ndarray, dtype: type, order: Order = "C") -> np.ndarray:
     """A read-only or strided array would have the kernels compiled once more."""
-    return array.astype(dtype, order="C", copy=not array.flags.writeable)
+    return array.astype(dtype, order=order, copy=not array.flags.writeable)
 
 
 def state_codes(name: str, value: Any, species: int) -> np.ndarray:

@@ -10,7 +10,9 @@ from phylocrf.data.alphabet import UNKNOWN, complement
 from phylocrf.jit import inlined, kernel
 
 _BLOCK = 2048
-_ROWS_IN_A_WORD = 10  # at three bits each
+_BASE_BITS = 3
+_CODON_BITS = 7
+_WORD_BITS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,14 @@ class Columns:
     @classmethod
     def of(cls, bases: np.ndarray) -> "Columns":
         bases = np.ascontiguousarray(bases)
-        index, first = number_keys(_digests(bases))
+        index, first = number_keys(_digests(bases, np.uint8(UNKNOWN), (0,) * _BASE_BITS))
         return cls(np.minimum(bases.take(first, axis=1), UNKNOWN), index)
+
+    @classmethod
+    def of_codons(cls, codons: np.ndarray, missing: int) -> "Columns":
+        """Codes from `missing` on, which is below 128, are all alike."""
+        index, first = number_keys(_digests(codons, np.uint8(missing), (0,) * _CODON_BITS))
+        return cls(codons.take(first, axis=1), index)
 
     @property
     def counts(self) -> np.ndarray:
@@ -60,26 +68,30 @@ def pool_columns(parts: Sequence[ColumnCounts]) -> ColumnCounts:
 
 
 @kernel
-def _digests(bases: np.ndarray) -> np.ndarray:
-    """64 bits per column: exact up to 20 species, and beyond that a hash."""
+def _digests(bases: np.ndarray, largest: np.uint8, bits: tuple[int, ...]) -> np.ndarray:
+    """64 bits per column: exact up to two words of rows, and beyond that a hash.
+
+    The bits of a code are the length of a tuple, so that they are known to the compiler.
+    """
+    rows_in_a_word = _WORD_BITS // len(bits)
     species, length = bases.shape
     digests = np.zeros(length, np.uint64)
     words = np.empty(_BLOCK, np.uint32)
     for start in range(0, length, _BLOCK):
         block = digests[start : start + _BLOCK]
-        for first_row in range(0, species, _ROWS_IN_A_WORD):
+        for first_row in range(0, species, rows_in_a_word):
             words[:] = 0
-            for row in range(first_row, min(first_row + _ROWS_IN_A_WORD, species)):
+            for row in range(first_row, min(first_row + rows_in_a_word, species)):
                 cells = bases[row, start : start + _BLOCK]
                 for column in range(len(block)):
-                    words[column] = words[column] << 3 | min(cells[column], np.uint8(UNKNOWN))
+                    words[column] = words[column] << len(bits) | min(cells[column], largest)
             for column in range(len(block)):
                 digest = block[column]
-                if first_row > _ROWS_IN_A_WORD:
+                if first_row > rows_in_a_word:
                     digest = (digest ^ digest >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
                     digest = (digest ^ digest >> np.uint64(32)) * np.uint64(0x94D049BB133111EB)
                 else:
-                    digest <<= np.uint64(3 * _ROWS_IN_A_WORD)
+                    digest <<= np.uint64(_WORD_BITS)
                 block[column] = digest ^ np.uint64(words[column])
     return digests
 

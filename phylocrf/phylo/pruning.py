@@ -1,7 +1,7 @@
 """Felsenstein pruning for any number of states, under any edge potentials, and its gradient."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
-from phylocrf.phylo import pruning_kernels
+from phylocrf.phylo import pruning_kernels, shown_kernels
 from phylocrf.phylo.arrays import Extremes, check_range, number_array, shaped_array, state_codes
 from phylocrf.phylo.pruning_kernels import (
-    Characters,
     Derivatives,
     Partitions,
     Task,
@@ -28,10 +27,7 @@ LARGEST_POTENTIAL = 1e100
 _DECADES_BETWEEN_RESCALINGS = 140
 _MOST_EDGES_BETWEEN_RESCALINGS = 12
 _TILE_SIZES = (4, 3, 2, 1)
-_SAME_STATES = np.zeros((0, 0), np.uint8)
 _NO_POSTERIORS = np.zeros((0, 0, 0, 0))
-
-_Chosen = slice | np.ndarray  # some of the columns
 
 
 class PruningGradient(NamedTuple):
@@ -54,27 +50,52 @@ class _Problem(NamedTuple):
     root: np.ndarray
     columns: np.ndarray
     traversal: Traversal
+    partitions: Partitions  # for the kernels to fill
 
     @property
     def shape(self) -> tuple[int, int]:
         """(models, columns)"""
         return len(self.edge), self.columns.shape[1]
 
-    def task(self, characters: Characters) -> Task:
-        # The kernels are compiled once for each size of tile. Alphabets make no use of it, so they
-        # share the version for bases.
-        states = 4 if len(characters.alphabets) else characters.states
+    def task(self) -> Task:
+        # The kernels are compiled once for each size of tile.
+        states = self.root.shape[1]
         tile_size = next(size for size in _TILE_SIZES if states % size == 0)
-        shape = len(self.edge), characters.codes.shape[1]
         return Task(
             traversal=self.traversal,
-            characters=characters,
+            codes=self.columns,
             edge=self.edge,
             root=self.root,
             tile=(0.0,) * tile_size,
-            workspace=Workspace.allocate(self.traversal, characters.states),
-            partitions=Partitions(totals=np.zeros(shape), log_scales=np.zeros(shape)),
+            workspace=Workspace.allocate(self.traversal, states),
+            partitions=self.partitions,
         )
+
+    def shown_tasks(self, most_states: int) -> Iterator[tuple[slice, shown_kernels.Task]]:
+        """Each is for the models that go through the tree together."""
+        lanes = shown_kernels.LANES if len(self.edge) % shown_kernels.LANES == 0 else 1
+        workspace = shown_kernels.Workspace.allocate(self.edge.shape[1], most_states, lanes)
+        for first in range(0, len(self.edge), lanes):
+            models = slice(first, first + lanes)
+            task = shown_kernels.Task(
+                traversal=self.traversal,
+                codes=self.columns,
+                edge=_models_last(self.edge[models]).ravel(),
+                root=self.root[models],
+                zeros=(0.0,) * lanes,
+                tiny=(shown_kernels.TINY,) * lanes,
+                workspace=workspace,
+                partitions=Partitions(*(array[models] for array in self.partitions)),
+            )
+            yield models, task
+
+    def log_partitions(self) -> np.ndarray:
+        """After the kernels have run."""
+        totals, log_scales = self.partitions
+        with np.errstate(divide="ignore"):
+            logs = np.log(totals, out=totals)
+        logs += log_scales
+        return logs
 
 
 class Pruner:
@@ -126,7 +147,12 @@ class Pruner:
         :raises InputError: If an array has the wrong shape, type or values.
         """
         problem = self._check(edge, root, columns)
-        return self._run(problem, lambda task, _: pruning_kernels.prune(task))
+        if self.shown_states:
+            for _, task in problem.shown_tasks(self.shown_states):
+                shown_kernels.prune(task)
+        else:
+            pruning_kernels.prune(problem.task())
+        return problem.log_partitions()
 
     def gradient(
         self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike, weights: ArrayLike
@@ -162,59 +188,45 @@ class Pruner:
         self._differentiate(problem, np.ones(problem.shape), posteriors)
         return posteriors
 
+    def arranged(self, edge: np.ndarray) -> np.ndarray:
+        """The same potentials, in the order in memory that spares every call a copy."""
+        return np.moveaxis(_models_last(edge), -1, 0) if self.shown_states else edge
+
     def _check(self, edge: ArrayLike, root: ArrayLike, columns: ArrayLike) -> _Problem:
         root = number_array("root", root, ("models", "states"), 0, LARGEST_POTENTIAL)
         models, states = root.shape
         checks.whole_number("the number of states", states, 1, MOST_STATES)
         shape = models, len(self.tree), states, states
-        edge = shaped_array("edge", edge, shape)
+        edge = shaped_array("edge", edge, shape, order="K" if self.shown_states else "C")
         extremes = check_range("edge", edge, 0, LARGEST_POTENTIAL)
         columns = state_codes("columns", columns, len(self.species))
         interval = _edges_between_rescalings(extremes, states)
         if interval not in self._traversals:
             self._traversals[interval] = _lay_out(self.tree, self.species, interval)
-        return _Problem(edge, root, columns, self._traversals[interval])
+        partitions = Partitions(*np.zeros((2, models, columns.shape[1])))
+        return _Problem(edge, root, columns, self._traversals[interval], partitions)
 
     def _differentiate(
         self, problem: _Problem, weights: np.ndarray, posteriors: np.ndarray
     ) -> PruningGradient:
-        by_edge = np.zeros(problem.edge.shape)
+        by_edge = np.zeros_like(problem.edge)
         by_root = np.zeros(problem.root.shape)
-        derivatives = Derivatives(by_edge, by_root, posteriors)
-
-        def differentiate(task: Task, chosen: _Chosen) -> None:
-            chosen_weights = np.ascontiguousarray(weights[:, chosen])
-            pruning_kernels.differentiate(task, chosen_weights, derivatives)
-
-        return PruningGradient(self._run(problem, differentiate), by_edge, by_root)
-
-    def _run(self, problem: _Problem, kernel: Callable[[Task, _Chosen], None]) -> np.ndarray:
-        """Run a kernel on each set of columns that have equally many states, and return log Z."""
-        states = problem.root.shape[1]
-        if not self.shown_states:
-            task = problem.task(Characters(problem.columns, states, _SAME_STATES))
-            kernel(task, slice(None))
-            return _logs(task.partitions)
-        places, alphabets, sizes = pruning_kernels.list_shown_states(
-            problem.columns, states, self.shown_states
-        )
-        logs = np.zeros(problem.shape)
-        for size in np.flatnonzero(np.bincount(sizes)[1:]) + 1:
-            chosen = np.flatnonzero(sizes == size)
-            chosen_alphabets = np.ascontiguousarray(alphabets.take(chosen, axis=0)[:, :size])
-            task = problem.task(
-                Characters(places.take(chosen, axis=1), int(size), chosen_alphabets)
-            )
-            kernel(task, chosen)
-            logs[:, chosen] = _logs(task.partitions)
-        return logs
+        if self.shown_states:
+            for models, task in problem.shown_tasks(self.shown_states):
+                by_lanes = _models_last(by_edge[models])
+                shown_kernels.differentiate(
+                    task, weights[models], by_lanes.ravel(), by_root[models]
+                )
+                if not np.may_share_memory(by_lanes, by_edge):
+                    by_edge[models] = np.moveaxis(by_lanes, -1, 0)
+        else:
+            derivatives = Derivatives(by_edge, by_root, posteriors)
+            pruning_kernels.differentiate(problem.task(), weights, derivatives)
+        return PruningGradient(problem.log_partitions(), by_edge, by_root)
 
 
-def _logs(partitions: Partitions) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        logs = np.log(partitions.totals, out=partitions.totals)
-    logs += partitions.log_scales
-    return logs
+def _models_last(edge: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(edge, 0, -1))
 
 
 def _edges_between_rescalings(potentials: Extremes, states: int) -> int:

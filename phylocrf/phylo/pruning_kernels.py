@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
-from phylocrf.jit import inlined, kernel, lean_kernel
+from phylocrf.jit import inlined, lean_kernel
 
 BLOCK = 256  # columns
 _CACHE_LINE = 64  # bytes
@@ -31,21 +31,11 @@ class Traversal(NamedTuple):
     rescales_parent: np.ndarray  # whether the parent is rescaled after this node's message
 
 
-class Characters(NamedTuple):
-    """The columns. A code of `states` or more is missing."""
-
-    codes: np.ndarray  # (species, columns) uint8
-    states: int
-    # (columns, states) uint8, if each column has states of its own: their numbers in the edge
-    # potentials. It has no rows if all columns have the same states.
-    alphabets: np.ndarray
-
-
 class Derivatives(NamedTuple):
     """What the downward pass fills."""
 
-    by_edge: np.ndarray  # (models, nodes, all states, all states)
-    by_root: np.ndarray  # (models, all states)
+    by_edge: np.ndarray  # (models, nodes, states, states)
+    by_root: np.ndarray  # (models, states)
     posteriors: np.ndarray  # (models, nodes, states, columns); empty if they are not wanted
 
 
@@ -62,7 +52,6 @@ class Workspace(NamedTuple):
     partial: np.ndarray  # (slots, states * BLOCK)
     ratio: np.ndarray  # (states * BLOCK,)
     message: np.ndarray  # (BLOCK,)
-    has_data: np.ndarray  # (nodes, BLOCK) whether any leaf below is observed; only with alphabets
 
     @classmethod
     def allocate(cls, traversal: Traversal, states: int) -> "Workspace":
@@ -73,7 +62,6 @@ class Workspace(NamedTuple):
             partial=blocks[:slots],
             ratio=blocks[slots],
             message=blocks[slots + 1, :BLOCK],
-            has_data=np.empty((len(traversal.parent), BLOCK), bool),
         )
 
 
@@ -88,9 +76,9 @@ class Task(NamedTuple):
     """Everything that a pass over the columns reads and writes."""
 
     traversal: Traversal
-    characters: Characters
-    edge: np.ndarray  # (models, nodes, all states, all states)
-    root: np.ndarray  # (models, all states)
+    codes: np.ndarray  # (species, columns) uint8; a code that is no state is missing
+    edge: np.ndarray  # (models, nodes, states, states)
+    root: np.ndarray  # (models, states)
     tile: Tile  # zeros; their number divides that of the states
     workspace: Workspace
     partitions: Partitions
@@ -99,7 +87,7 @@ class Task(NamedTuple):
 @lean_kernel
 def prune(task: Task) -> None:
     """Fill the partitions."""
-    for start in range(0, task.characters.codes.shape[1], BLOCK):
+    for start in range(0, task.codes.shape[1], BLOCK):
         for model in range(len(task.edge)):
             _ascend(task, model, start)
 
@@ -107,7 +95,7 @@ def prune(task: Task) -> None:
 @lean_kernel
 def differentiate(task: Task, weights: np.ndarray, derivatives: Derivatives) -> None:
     """Fill the partitions, and add to the derivatives of sum(weights * log Z)."""
-    for start in range(0, task.characters.codes.shape[1], BLOCK):
+    for start in range(0, task.codes.shape[1], BLOCK):
         for model in range(len(task.edge)):
             _ascend(task, model, start)
             _descend(task, model, start, weights[model, start : start + BLOCK], derivatives)
@@ -118,25 +106,19 @@ def _ascend(task: Task, model: int, start: int) -> None:
     """partial[parent, i] = product over children of sum_j edge[child, i, j] partial[child, j]"""
     traversal = task.traversal
     workspace = task.workspace
-    end = min(start + BLOCK, task.characters.codes.shape[1])
-    alphabets = task.characters.alphabets[start:end]
+    end = min(start + BLOCK, task.codes.shape[1])
     message = workspace.message[: end - start]
-    if len(alphabets):
-        _mark_data(traversal, task.characters, start, end, workspace.has_data)
     for node in range(len(traversal.parent)):
         below = workspace.partial[traversal.slot[node]]
         if traversal.row[node] >= 0:
-            _observe(task.characters.codes[traversal.row[node], start:end], below)
+            _observe(task.codes[traversal.row[node], start:end], below)
         if traversal.parent[node] < 0:
-            _sum_root(task.root[model], alphabets, below, task.partitions.totals[model, start:end])
+            _sum_root(task.root[model], below, task.partitions.totals[model, start:end])
             break
         above = workspace.partial[traversal.slot[traversal.parent[node]]]
         edge = task.edge[model, node]
         is_first = traversal.is_first_child[node]
-        if len(alphabets):
-            _send_by_alphabet(edge, below, above, alphabets, workspace.has_data[node], is_first)
-        else:
-            _send(edge, below, above, task.tile, is_first, message)
+        _send(edge, below, above, task.tile, is_first, message)
         if traversal.rescales_parent[node]:
             _rescale(above, task.partitions.log_scales[model, start:end], message)
 
@@ -156,32 +138,27 @@ def _descend(
     ratio = workspace.ratio
     width = len(weights)
     end = start + width
-    alphabets = task.characters.alphabets[start:end]
     message = workspace.message[:width]
     for node in range(len(traversal.parent) - 1, -1, -1):
         below = workspace.partial[traversal.slot[node]]
         is_leaf = traversal.row[node] >= 0
         if is_leaf:
-            _observe(task.characters.codes[traversal.row[node], start:end], below)
+            _observe(task.codes[traversal.row[node], start:end], below)
         if traversal.parent[node] < 0:
             totals = task.partitions.totals[model, start:end]
             for column in range(width):
                 share = weights[column] / totals[column]
                 message[column] = share if totals[column] > 0 else 0.0
-            _split_root(task.root[model], alphabets, message, below, derivatives.by_root[model])
+            _split_root(task.root[model], message, below, derivatives.by_root[model])
         else:
             above = workspace.partial[traversal.slot[traversal.parent[node]]]
             edge = task.edge[model, node]
             by_edge = derivatives.by_edge[model, node]
-            if len(alphabets):
-                has_data = workspace.has_data[node]
-                _split_by_alphabet(edge, below, above, alphabets, has_data, ratio, by_edge)
-            else:
-                _split(edge, below, above, task.tile, width, ratio, by_edge)
-                if len(derivatives.posteriors) or not is_leaf:
-                    _send(edge.T, ratio, below, task.tile, False, message)
+            _split(edge, below, above, task.tile, width, ratio, by_edge)
+            if len(derivatives.posteriors) or not is_leaf:
+                _send(edge.T, ratio, below, task.tile, False, message)
         if len(derivatives.posteriors):
-            for state in range(task.characters.states):
+            for state in range(task.root.shape[1]):
                 posterior = derivatives.posteriors[model, node, state, start:end]
                 for column in range(width):
                     posterior[column] = below[state * BLOCK + column]
@@ -303,86 +280,6 @@ def _store_tile(sums: Tile, totals: np.ndarray) -> None:
 
 
 @lean_kernel
-def _send_by_alphabet(
-    edge: np.ndarray,
-    below: np.ndarray,
-    above: np.ndarray,
-    alphabets: np.ndarray,
-    has_data: np.ndarray,
-    is_first: bool,
-) -> None:
-    """`_send` for columns with states of their own. A subtree with no data sends 1."""
-    states = alphabets.shape[1]
-    for state in range(states):
-        row = _row(above, state)
-        for column in range(len(alphabets)):
-            message = 1.0
-            if has_data[column]:
-                message = _message_by_alphabet(edge, alphabets[column], state, below, column)
-            row[column] = message if is_first else row[column] * message
-
-
-@inlined
-def _message_by_alphabet(
-    edge: np.ndarray, alphabet: np.ndarray, state: int, below: np.ndarray, column: int
-) -> float:
-    potentials = edge[alphabet[state]]
-    message = 0.0
-    for child_state in range(len(alphabet)):
-        message += (
-            potentials[alphabet[child_state]] * below[np.uint64(child_state * BLOCK + column)]
-        )
-    return message
-
-
-@lean_kernel
-def _split_by_alphabet(
-    edge: np.ndarray,
-    below: np.ndarray,
-    above: np.ndarray,
-    alphabets: np.ndarray,
-    has_data: np.ndarray,
-    ratio: np.ndarray,
-    by_edge: np.ndarray,
-) -> None:
-    """`_split` for columns with states of their own, which also leaves the posterior in `below`."""
-    states = alphabets.shape[1]
-    for column in range(len(alphabets)):
-        if not has_data[column]:
-            continue
-        alphabet = alphabets[column]
-        for state in range(states):
-            message = _message_by_alphabet(edge, alphabet, state, below, column)
-            ratio[state] = above[state * BLOCK + column] / (message + _TINY)
-        for child_state in range(states):
-            partial = below[child_state * BLOCK + column]
-            if partial == 0:
-                continue
-            outside = 0.0
-            for state in range(states):
-                by_edge[alphabet[state], alphabet[child_state]] += ratio[state] * partial
-                outside += ratio[state] * edge[alphabet[state], alphabet[child_state]]
-            below[child_state * BLOCK + column] = partial * outside
-
-
-@lean_kernel
-def _mark_data(
-    traversal: Traversal, characters: Characters, start: int, end: int, has_data: np.ndarray
-) -> None:
-    for node in range(len(traversal.parent)):
-        below = has_data[node]
-        if traversal.row[node] >= 0:
-            codes = characters.codes[traversal.row[node], start:end]
-            for column in range(len(codes)):
-                below[column] = codes[column] < characters.states
-        if traversal.parent[node] >= 0:
-            above = has_data[traversal.parent[node]]
-            is_first = traversal.is_first_child[node]
-            for column in range(end - start):
-                above[column] = below[column] | (above[column] & (not is_first))
-
-
-@lean_kernel
 def _rescale(partial: np.ndarray, log_scales: np.ndarray, totals: np.ndarray) -> None:
     """Bring back to 1 the sums of those columns that have strayed far from it."""
     states = len(partial) // BLOCK
@@ -401,27 +298,17 @@ def _rescale(partial: np.ndarray, log_scales: np.ndarray, totals: np.ndarray) ->
 
 
 @lean_kernel
-def _sum_root(
-    root: np.ndarray, alphabets: np.ndarray, partial: np.ndarray, totals: np.ndarray
-) -> None:
+def _sum_root(root: np.ndarray, partial: np.ndarray, totals: np.ndarray) -> None:
     for state in range(len(partial) // BLOCK):
         row = _row(partial, state)
-        if len(alphabets):
-            for column in range(len(totals)):
-                totals[column] += root[alphabets[column, state]] * row[column]
-        else:
-            potential = root[state]
-            for column in range(len(totals)):
-                totals[column] += potential * row[column]
+        potential = root[state]
+        for column in range(len(totals)):
+            totals[column] += potential * row[column]
 
 
 @lean_kernel
 def _split_root(
-    root: np.ndarray,
-    alphabets: np.ndarray,
-    shares: np.ndarray,
-    partial: np.ndarray,
-    by_root: np.ndarray,
+    root: np.ndarray, shares: np.ndarray, partial: np.ndarray, by_root: np.ndarray
 ) -> None:
     """Add to the root's gradient, and turn its partial sums into weighted posteriors.
 
@@ -429,42 +316,9 @@ def _split_root(
     """
     for state in range(len(partial) // BLOCK):
         row = _row(partial, state)
-        if len(alphabets):
-            for column in range(len(shares)):
-                by_root[alphabets[column, state]] += row[column] * shares[column]
-                row[column] *= shares[column] * root[alphabets[column, state]]
-        else:
-            potential = root[state]
-            total = 0.0
-            for column in range(len(shares)):
-                total += row[column] * shares[column]
-                row[column] *= shares[column] * potential
-            by_root[state] += total
-
-
-@kernel
-def list_shown_states(
-    codes: np.ndarray, states: int, most: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give each column an alphabet: the first `most` distinct states in its rows.
-
-    Return the codes as places in those alphabets, the alphabets, and their sizes.
-    """
-    species, columns = codes.shape
-    places = np.empty((species, columns), np.uint8)
-    alphabets = np.zeros((columns, most), np.uint8)
-    sizes = np.empty(columns, np.uint8)
-    place_of = np.full(256, most, np.uint8)  # `most` stands for missing
-    for column in range(columns):
-        size = 0
-        for row in range(species):
-            code = codes[row, column]
-            if place_of[code] == most and code < states and size < most:
-                place_of[code] = size
-                alphabets[column, size] = code
-                size += 1
-            places[row, column] = place_of[code]
-        for place in range(size):
-            place_of[alphabets[column, place]] = most
-        sizes[column] = size
-    return places, alphabets, sizes
+        potential = root[state]
+        total = 0.0
+        for column in range(len(shares)):
+            total += row[column] * shares[column]
+            row[column] *= shares[column] * potential
+        by_root[state] += total

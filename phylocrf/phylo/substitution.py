@@ -31,7 +31,7 @@ class RateGradient(NamedTuple):
 
 
 class _Spectrum(NamedTuple):
-    """rates = right @ diag(values) @ left"""
+    """rates = right @ diag(values) @ left. `values` is a row, and all have an axis for lengths."""
 
     values: np.ndarray
     right: np.ndarray
@@ -41,48 +41,60 @@ class _Spectrum(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class RateMatrix:
     """The rate from i to j is exchangeability[i, j] * frequency[j], scaled so that there is one
-    substitution for each unit of branch length."""
+    substitution for each unit of branch length.
+
+    The arrays may have a first axis for several matrices. Lengths then have that axis too.
+    """
 
     exchangeabilities: np.ndarray  # the upper triangle by rows; for bases AC, AG, AT, CG, CT, GT
     frequencies: np.ndarray  # (states,)
 
     @property
     def states(self) -> int:
-        return len(self.frequencies)
+        return self.frequencies.shape[-1]
 
     @cached_property
     def rates(self) -> np.ndarray:
-        flow = self._symmetric * self.frequencies
-        return (flow - np.diag(flow.sum(axis=1))) / self._unscaled_speed
+        flow = self._symmetric * self.frequencies[..., None, :]
+        outflow = np.eye(self.states) * flow.sum(axis=-1, keepdims=True)
+        return (flow - outflow) / self._unscaled_speed
 
     def transitions(self, lengths: np.ndarray) -> np.ndarray:
         """exp(rates * length) for each length, as (..., states, states)."""
         values, right, left = self._spectrum
         # expm1 keeps the tiny off-diagonal entries of a very short branch accurate.
-        return np.eye(self.states) + (right * np.expm1(lengths[..., None, None] * values)) @ left
+        changes = (right * np.expm1(self._times(lengths) * values)) @ left
+        changes += np.eye(self.states)
+        return changes.reshape(*lengths.shape, self.states, self.states)
 
     def pull_back(self, lengths: np.ndarray, by_transition: np.ndarray) -> RateGradient:
         """Turn a gradient by `transitions(lengths)` into one by what they are made from."""
         values, right, left = self._spectrum
-        rotated = right.T @ by_transition @ left.T
-        growth = values * np.exp(lengths[..., None] * values)
-        by_length = np.einsum("...ii,...i->...", rotated, growth)
+        times = self._times(lengths)
+        by_transition = by_transition.reshape(*times.shape[:-2], self.states, self.states)
+        rotated = _transposed(right) @ by_transition @ _transposed(left)
+        decay = np.exp(times * values)
+        by_length = np.einsum("...ii,...i->...", rotated, (values * decay)[..., 0, :])
 
         # Divided differences of exp(time * x) between eigenvalues, stable when two are equal.
-        times = lengths[..., None, None]
-        gap = np.minimum(-np.abs(values[:, None] - values) * times, -1e-300)
-        larger = np.maximum(values[:, None], values)
-        slopes = times * np.exp(larger * times) * np.expm1(gap) / gap
-        by_rotated_rates = (rotated * slopes).reshape(-1, self.states, self.states).sum(axis=0)
-        by_rates = left.T @ by_rotated_rates @ right.T
+        gap = np.minimum(-np.abs(_transposed(values) - values), -1e-150)
+        slopes = np.expm1(gap * times)
+        slopes *= np.maximum(_transposed(decay), decay)
+        by_rotated_rates = np.einsum("...nij,...nij->...ij", rotated, slopes)[..., None, :, :] / gap
+        by_rates = (_transposed(left) @ by_rotated_rates @ _transposed(right))[..., 0, :, :]
 
-        frequencies = self.frequencies
-        by_speed = -np.sum(by_rates * self.rates) / self._unscaled_speed
-        by_flow = (by_rates - np.diag(by_rates)[:, None]) / self._unscaled_speed
-        by_symmetric = by_flow * frequencies + by_speed * np.outer(frequencies, frequencies)
-        by_frequency = (by_flow * self._symmetric).sum(axis=0)
-        by_frequency += 2 * by_speed * self._symmetric @ frequencies
-        return RateGradient(by_length, (by_symmetric + by_symmetric.T)[self._pairs], by_frequency)
+        row = self.frequencies[..., None, :]
+        by_speed = -_total(by_rates * self.rates) / self._unscaled_speed
+        by_diagonal = np.einsum("...ii->...i", by_rates)[..., None]
+        by_flow = (by_rates - by_diagonal) / self._unscaled_speed
+        by_symmetric = (by_flow + by_speed * _transposed(row)) * row
+        by_frequency = ((by_flow + 2 * by_speed * _transposed(row)) * self._symmetric).sum(axis=-2)
+        by_pair = (by_symmetric + _transposed(by_symmetric))[..., self._pairs]
+        return RateGradient(by_length.reshape(lengths.shape), by_pair, by_frequency)
+
+    def _times(self, lengths: np.ndarray) -> np.ndarray:
+        """(..., each matrix's lengths, 1, 1)"""
+        return lengths.reshape(*self.frequencies.shape[:-1], -1, 1, 1)
 
     @cached_property
     def _pairs(self) -> np.ndarray:
@@ -92,20 +104,33 @@ class RateMatrix:
 
     @cached_property
     def _symmetric(self) -> np.ndarray:
-        upper = np.zeros((self.states, self.states))
-        upper[self._pairs] = self.exchangeabilities
-        return upper + upper.T
+        upper = np.zeros((*self.frequencies.shape, self.states))
+        upper[..., self._pairs] = self.exchangeabilities
+        return upper + _transposed(upper)
 
     @cached_property
-    def _unscaled_speed(self) -> float:
-        return self.frequencies @ self._symmetric @ self.frequencies
+    def _unscaled_speed(self) -> np.ndarray:
+        row = self.frequencies[..., None, :]
+        return row @ self._symmetric @ _transposed(row)
 
     @cached_property
     def _spectrum(self) -> _Spectrum:
         # Reversibility makes the rates similar to a symmetric matrix.
-        roots = np.sqrt(self.frequencies)
-        values, vectors = np.linalg.eigh(roots[:, None] * self.rates / roots)
-        return _Spectrum(values, right=vectors / roots[:, None], left=vectors.T * roots)
+        roots = np.sqrt(self.frequencies)[..., None, :]
+        values, vectors = np.linalg.eigh(_transposed(roots) * self.rates / roots)
+        return _Spectrum(
+            values=values[..., None, None, :],
+            right=(vectors / _transposed(roots))[..., None, :, :],
+            left=np.ascontiguousarray(_transposed(vectors) * roots)[..., None, :, :],
+        )
+
+
+def _transposed(matrices: np.ndarray) -> np.ndarray:
+    return matrices.swapaxes(-1, -2)
+
+
+def _total(matrices: np.ndarray) -> np.ndarray:
+    return matrices.sum(axis=(-1, -2), keepdims=True)
 
 
 def gamma_rates(shape: float, categories: int) -> np.ndarray:

@@ -95,6 +95,32 @@ def test_any_number_of_states_equals_plain_pruning(states, shown_states):
         assert logs[1, number] == pytest.approx(expected)
 
 
+def test_models_that_share_a_pass_equal_those_that_go_one_by_one():
+    tree, species, edge, root, columns = random_problem(TREES[3], 9, columns=50, models=12)
+    weights = np.random.default_rng(1).normal(size=(12, 50))
+    pruner = Pruner(tree, species, shown_states=3)
+    alone = [pruner.gradient(edge[[n]], root[[n]], columns, weights[[n]]) for n in range(12)]
+    for models in (slice(6), slice(12)):
+        for laid_out in (edge[models], pruner.arranged(edge[models])):
+            together = pruner.gradient(laid_out, root[models], columns, weights[models])
+            for found, *expected in zip(together, *alone[models], strict=True):
+                np.testing.assert_allclose(found, np.concatenate(expected))
+
+
+@pytest.mark.parametrize("text", TREES)
+def test_a_tree_that_hangs_from_a_leaf_keeps_its_distances(text):
+    tree = parse_tree(text)
+    tree = tree.with_lengths(np.append(np.random.default_rng(0).random(len(tree) - 1), 0))
+    for leaf in tree.leaves:
+        turned = tree.rooted_at(leaf)
+        assert turned.lengths[turned.leaf(leaf)] == 0
+        assert turned.parent[turned.leaf(leaf)] in (len(turned) - 1, -1)
+        for one in tree.leaves:
+            before = tree.distances_from(one)[list(tree.leaves.values())]
+            after = turned.distances_from(one)[[turned.leaf(name) for name in tree.leaves]]
+            np.testing.assert_allclose(after, before, atol=1e-12)
+
+
 @pytest.mark.parametrize(("states", "shown_states"), SIZES)
 def test_gradients_equal_differences(states, shown_states):
     tree, species, edge, root, columns = random_problem(TREES[3], states, columns=600)
