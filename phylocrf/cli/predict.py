@@ -19,11 +19,12 @@ from phylocrf.io.files import all_or_none
     " With --target all, give NAME=FASTA for each genome that has one.",
 )
 @options.regions
+@options.tree
 @click.option(
     "--target",
     metavar="NAME|all",
     show_default="the model's",
-    help="Annotate another genome of the model's tree. With all, -o names a folder.",
+    help="The genome to annotate. With all, each of the model's tree, and -o names a folder.",
 )
 @options.model_inputs
 @options.gene_outputs
@@ -48,7 +49,8 @@ def predict(
 ) -> None:
     """Find genes, or labelled segments, with a trained model.
 
-    The score column holds the posterior probability of each transcript and exon.
+    The score column holds the posterior probability of each transcript and exon. The alignment may
+    be of species that the model has never seen; without --tree, their tree is estimated.
     """
     if arguments["target"] == "all":
         _predict_all(output, format, proteins, genome, arguments)
@@ -71,11 +73,12 @@ def _predict_all(
     from phylocrf.sources.inputs import file_stem
 
     if output == "-" or any(
-        arguments[name] for name in ("relatives", "regions", "informants", "evidence", "scheduler")
+        arguments[name]
+        for name in ("relatives", "tree", "regions", "informants", "evidence", "scheduler")
     ):
         raise click.UsageError(
             "--target all needs -o FOLDER,"
-            " and takes no relatives, regions, informants, evidence or scheduler"
+            " and takes no relatives, tree, regions, informants, evidence or scheduler"
         )
     genomes = dict(options.Pair().convert(pair, None, None) for pair in genome)
     options.check_outputs({output, proteins}, arguments, genomes, folders=True)

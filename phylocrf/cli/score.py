@@ -15,6 +15,8 @@ from phylocrf.io.files import all_or_none
 @options.alignment()
 @options.genome
 @options.regions
+@options.tree
+@options.target
 @click.option("--annotation", metavar="FILE", help="Score these transcripts.")
 @click.option(
     "--orfs",

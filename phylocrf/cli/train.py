@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from phylocrf.cli import options
 @options.training_inputs
 @click.option("--annotation", metavar="FILE", help=options.annotation_help)
 @click.option("--labels", metavar="BED", help="Learn these labelled intervals instead of genes.")
+@click.option("--sets", metavar="TOML", help="Several annotated data sets, as [[set]] tables.")
 @options.output("The model to write.")
 @click.option(
     "--recipe", metavar="NAME|TOML", show_default="default", help="Features and training."
@@ -47,8 +49,11 @@ def train(output: str, **arguments: Any) -> None:
     no alignment, the model learns from the target alone. An interrupted run leaves
     OUTPUT.checkpoint, and the same command goes on from there.
     """
-    if (arguments["annotation"] is None) == (arguments["labels"] is None):
-        raise click.UsageError("give either --annotation or --labels")
+    from phylocrf.sources.sets import read_sets
+
+    if sum(arguments[name] is not None for name in ("annotation", "labels", "sets")) != 1:
+        raise click.UsageError("give either --annotation or --labels, or else --sets")
+    of_sets = read_sets(arguments["sets"]) if Path(arguments["sets"] or "").is_file() else []
     checkpoint = None if output == "-" or output.startswith("/dev/") else f"{output}.checkpoint"
-    options.check_outputs([output, checkpoint], arguments)
+    options.check_outputs([output, checkpoint], arguments, of_sets)
     phylocrf.train(checkpoint=checkpoint, **arguments).save(output)

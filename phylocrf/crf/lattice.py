@@ -104,11 +104,12 @@ class Lattice:
     def check(self, potentials: Potentials) -> None:
         """
         :param potentials: The scores.
-        :raises InputError: If they lack an entry that the lattice reads, or content has another
-            length.
+        :raises InputError: If they lack an entry that the lattice reads, or content has neither the
+            lattice's length nor 0, which stands for no content.
         """
         potentials = checks.instance("potentials", potentials, Potentials).as_floats()
-        require_shape("content", potentials.content, (None, self.length))
+        if potentials.content.shape[1]:
+            require_shape("content", potentials.content, (None, self.length))
         for name, least in self._least_shapes.items():
             shape = getattr(potentials, name).shape
             if any(size < needed for size, needed in zip(shape, least, strict=True)):
@@ -167,7 +168,7 @@ class Lattice:
         segment_types = _count(syntax.segment_type, syntax.tail_type)
         lengths = int(syntax.bound[syntax.bound > syntax.shortest].max(initial=1))
         return {
-            "content": (_count(syntax.cycle), self.length),
+            "content": (_count(syntax.cycle), 0),
             "transition": (_count(syntax.transition, syntax.stay),),
             "boundary": (_count(self.site),),
             "duration": (segment_types, lengths),

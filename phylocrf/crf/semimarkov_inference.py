@@ -89,8 +89,16 @@ class Inference:
     @property
     def marginals(self) -> Potentials:
         """How often each potential is expected to be used. Content holds the posteriors."""
+        return self._marginals(self.potentials.content.shape[1])
+
+    @property
+    def class_posteriors(self) -> np.ndarray:
+        """(classes, positions) probabilities, even where the potentials have no content."""
+        return self._marginals(self._lattice.length).content
+
+    def _marginals(self, length: int) -> Potentials:
         syntax = self._lattice.syntax
-        content = np.zeros(self.potentials.content.shape, self.potentials.content.dtype)
+        content = np.zeros((len(self.potentials.content), length), self.potentials.content.dtype)
         transition = np.zeros(len(self.potentials.transition) + 1)  # NONE adds to the last entry.
         scratch = np.zeros((2, len(syntax.cycle)))
         sweeps.spread_usage(syntax, self.decoder.graph, self.usage, content, transition, scratch)

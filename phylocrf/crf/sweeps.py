@@ -83,6 +83,8 @@ def _content_before(
     syntax: Syntax, content: np.ndarray, sums: np.ndarray, label: int, here: int
 ) -> float:
     """The sum of what a label would read before a position."""
+    if not content.shape[1]:
+        return 0.0
     track = syntax.track[label]
     periods = np.uint32(here) // np.uint32(PERIOD)
     base = periods * PERIOD
@@ -378,7 +380,7 @@ def spread_usage(
             track = syntax.track[label]
             level = inside[track]
             start = np.int64(since[track])
-            if level > _ROUNDING:
+            if level > _ROUNDING and content.shape[1]:
                 for first in range(start, min(start + PERIOD, here)):
                     row = content[syntax.cycle[track, first % PERIOD]]
                     for base in range(np.uint64(first), np.uint64(here), np.uint64(PERIOD)):

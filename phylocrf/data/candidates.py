@@ -35,6 +35,19 @@ class Candidates:
     phase: np.ndarray
     reach: np.ndarray
 
+    @classmethod
+    def of_exons(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
+        """Candidates whose `exons` are just the given ones, and the row that each site is from.
+
+        `sites` has rows of a position, a kind and a phase: each exon's first and then its last.
+        """
+        order = sites[:, 0].argsort(kind="stable")
+        position, kind, phase = sites[order].T
+        position = position.astype(np.int32)
+        candidates = cls(grammar, position, kind.astype(np.uint8), phase.astype(np.uint8), position)
+        vars(candidates)["exons"] = order.argsort().reshape(-1, 2)
+        return candidates, order
+
     def __len__(self) -> int:
         return len(self.position)
 
@@ -55,6 +68,11 @@ class Candidates:
             chosen = np.arange(counts.sum()) + np.repeat(nearest + counts - counts.cumsum(), counts)
             pairs.append(np.column_stack([np.repeat(openers, counts), closers[chosen]]))
         return np.concatenate(pairs)
+
+    def select(self, chosen: np.ndarray) -> "Candidates":
+        """Some of the sites, by their numbers in order."""
+        arrays = (self.position, self.kind, self.phase, self.reach)
+        return Candidates(self.grammar, *(array[chosen] for array in arrays))
 
     def find(
         self, position: np.ndarray, kind: np.ndarray | int, phase: np.ndarray | int

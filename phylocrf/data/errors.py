@@ -29,6 +29,14 @@ class InputError(PhyloCRFError, ValueError):
         super().__init__(message)
 
 
+class AbsentInformantsError(InputError):
+    """The informants that were asked for are not those of the alignment."""
+
+
+class AbsentTargetError(InputError):
+    """The target that was asked for is not that of the alignment."""
+
+
 class TrainingError(PhyloCRFError, RuntimeError):
     """Training could not produce a usable model."""
 

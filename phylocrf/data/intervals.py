@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from phylocrf.data.region import Region, merge_regions
 
 Item = TypeVar("Item")
@@ -65,3 +67,15 @@ def subtract(parts: Sequence[Region], taken: Sequence[Region]) -> list[Region]:
             start = hole.end
         left.append(part.clip(start, part.end))
     return [region for region in left if region.length > 0]
+
+
+def merge_spans(start: np.ndarray, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List the positions that some spans cover, and find each span's start in that list."""
+    order = start.argsort()
+    reached = np.maximum.accumulate((start + length)[order])
+    new_from = np.maximum(start[order], np.append(0, reached)[:-1])
+    new_count = reached - new_from
+    skipped = new_from - (new_count.cumsum() - new_count)
+    place = np.empty(len(start), np.int64)
+    place[order] = start[order] - skipped
+    return np.arange(new_count.sum()) + np.repeat(skipped, new_count), place

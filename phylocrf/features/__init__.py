@@ -17,5 +17,9 @@ from phylocrf.features import (  # noqa: F401
     pairs,
     phylogeny,
     signals,
+    surroundings,
     transitions,
+    tree_codons,
+    tree_flanks,
+    tree_survival,
 )

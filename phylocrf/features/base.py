@@ -32,12 +32,15 @@ class FeatureContext:
     :param tree: The tree of the target and the informants.
     :param target: The target's name.
     :param groups: The informants in each clade, the nearest first.
+    :param intron_scale: In training, the factor on the prior's width for what introns pay at each
+        base. The longer they are, the more such a weight adds up to.
     """
 
     layout: Layout
     tree: Tree
     target: str
     groups: Sequence[Sequence[str]] = ()
+    intron_scale: float = 1.0
 
     @cached_property
     def species(self) -> tuple[str, ...]:
@@ -61,10 +64,11 @@ class Parameter(NamedTuple):
 
     :param start: Its values before training, which are also the mean of its Gaussian prior.
     :param scale: The standard deviation of that prior, which also sizes its steps. 0 freezes it.
+        An array gives one for each weight.
     """
 
     start: np.ndarray
-    scale: float
+    scale: float | np.ndarray
 
 
 class Truth(NamedTuple):
@@ -110,6 +114,9 @@ class Feature:
     lists_segments: ClassVar[bool] = False  # `segment` has an entry for each of `View.segments`
     fits_one_tree: ClassVar[bool] = False  # its weights mean nothing on another tree
     fits_one_target: ClassVar[bool] = False  # or for another target in the same tree
+    tree_weights: ClassVar[tuple[str, ...]] = ()  # those that start afresh on another tree
+    scores_content: ClassVar[bool] = True  # if so, it cannot be in a second pass
+    scores_spacing: ClassVar[bool] = False  # how dense and how long genes are
     per_strand: ClassVar[bool] = True  # false if it writes only what the strands share
 
     def __init_subclass__(cls) -> None:
@@ -139,7 +146,8 @@ class Feature:
             is_array = isinstance(start, np.ndarray) and start.dtype.kind in "iuf"
             if not (is_array and np.isfinite(start).all()):
                 raise checks.refuse(f"the start of {name}", "an array of finite numbers", start)
-            checks.real_number(f"the scale of {name}", scale)
+            if not (isinstance(scale, np.ndarray) and scale.shape == start.shape):
+                checks.real_number(f"the scale of {name}", scale)
 
     def parameters(self) -> dict[str, Parameter]:
         """Declare the weights.

@@ -8,7 +8,8 @@ import numpy as np
 from phylocrf.data.alphabet import kmer_codes
 from phylocrf.data.genetic_code import NO_CODON, GeneticCode
 from phylocrf.features.base import INFORMANTS
-from phylocrf.features.tables import ContentTable, Part, digits, unless
+from phylocrf.features.tables import ContentTable, digits, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 _CODES = NO_CODON + 1

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylocrf.crf.potentials import Potentials
-from phylocrf.data.alphabet import GAP, UNKNOWN, C, G
+from phylocrf.data.alphabet import UNKNOWN, C, G
 from phylocrf.data.errors import InputError
 from phylocrf.data.window import SPACER
-from phylocrf.features.base import Arrays
+from phylocrf.features.base import Arrays, NotNegative
 from phylocrf.features.kmers import Kmers
-from phylocrf.features.tables import ContentTable, Part, unless
+from phylocrf.features.tables import ContentTable, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
+from phylocrf.jit import lean_kernel
 
 _GC_LEVELS = np.linspace(0.3, 0.66, 10)
 
@@ -63,6 +65,9 @@ class GcContent(ContentTable):
 
     width: int = 10_000
     k: int = 1
+    # Training leaves the feature out if the GC content round the genes has a smaller standard
+    # deviation than this.
+    least_spread: NotNegative = 0.0
 
     name = "gc_content"
 
@@ -84,16 +89,35 @@ class GcContent(ContentTable):
         }
 
     def prepare(self, view: View) -> np.ndarray:
-        share = np.zeros(len(view))
-        sequences = np.flatnonzero(np.diff(view.target == GAP, prepend=True, append=True))
-        for start, end in sequences.reshape(-1, 2).tolist():
-            bases = view.target[start:end]
+        levels = np.zeros(len(view), np.uint16)
+        for start, end in view.sequences.tolist():
             reach = min(self.width // 2, end - start)
-            strong = window_sums((bases == C) | (bases == G), -reach, reach + 1)
-            known = window_sums(bases < UNKNOWN, -reach, reach + 1)
-            share[start:end] = strong / np.maximum(known, 1)
-        codes = np.searchsorted(_GC_LEVELS, share) * (4**self.k + 1) + view.kmers(self.k)
-        return codes.astype(np.uint16)[None]
+            _find_gc_levels(view.target[start:end], reach, levels[start:end])
+        return (levels * np.uint16(4**self.k + 1) + view.kmers(self.k))[None]
+
+
+@lean_kernel
+def _find_gc_levels(bases: np.ndarray, reach: int, levels: np.ndarray) -> None:
+    """How many of `_GC_LEVELS` lie below the share of G and C within `reach` of each position."""
+    strong = 0
+    known = 0
+    level = 0
+    for here in range(-reach, len(bases)):
+        entering = here + reach
+        if entering < len(bases):
+            strong += (bases[entering] == C) | (bases[entering] == G)
+            known += bases[entering] < UNKNOWN
+        leaving = here - reach - 1
+        if leaving >= 0:
+            strong -= (bases[leaving] == C) | (bases[leaving] == G)
+            known -= bases[leaving] < UNKNOWN
+        share = strong / max(known, 1)
+        while level < len(_GC_LEVELS) and _GC_LEVELS[level] < share:
+            level += 1
+        while level > 0 and _GC_LEVELS[level - 1] >= share:
+            level -= 1
+        if here >= 0:
+            levels[here] = level
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ import numpy as np
 
 from phylocrf.data.alphabet import GAP, UNKNOWN
 from phylocrf.features.base import INFORMANTS
-from phylocrf.features.tables import Part, SiteTable, WindowTable, combine, digits
+from phylocrf.features.tables import SiteTable, WindowTable, combine, digits
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 from phylocrf.jit import lean_kernel
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from phylocrf.features.base import INFORMANTS
 from phylocrf.features.conservation import ABSENT, KEPT, signal_states
-from phylocrf.features.tables import ExonTable, Part, combine, digits
+from phylocrf.features.tables import ExonTable, combine, digits
+from phylocrf.features.ties import Part
 from phylocrf.features.view import Indels, View
 from phylocrf.jit import lean_kernel
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.data.alphabet import GAP
-from phylocrf.features.tables import Part, SiteTable
+from phylocrf.features.tables import SiteTable
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 from phylocrf.jit import lean_kernel
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from phylocrf.data.alphabet import GAP, UNALIGNED
 from phylocrf.features.base import INFORMANTS
-from phylocrf.features.tables import ContentTable, Part, combine, digits, unless
+from phylocrf.features.tables import ContentTable, combine, digits, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 ABSENT, ALIGNED, DELETED, IN_FRAME, SHIFTING = STATES = range(5)

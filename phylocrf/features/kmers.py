@@ -6,7 +6,8 @@ import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.features.base import Arrays, Sample
-from phylocrf.features.tables import ContentTable, Part, unless
+from phylocrf.features.tables import ContentTable, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 LONGEST_KMER = 9
@@ -64,7 +65,8 @@ class Kmers(ContentTable):
             tally_classes(counts, truth.classes, kmers[0])
         by_suffix = counts[:, :-1].reshape(len(counts), -1, 4 ** min(self.k, self.counted_k))
         logs = np.tile(markov_logs(by_suffix.sum(axis=1)), by_suffix.shape[1])
-        return {"counted": np.pad(logs[1:] - logs[0], ((0, 0), (0, 1)))[None]}
+        odds = (logs[1:] - logs[0]) * self._cell_scales
+        return {"counted": np.pad(odds, ((0, 0), (0, 1)))[None]}
 
 
 def tally_classes(counts: np.ndarray, classes: np.ndarray, codes: np.ndarray) -> None:

@@ -42,10 +42,13 @@ class Lengths(Feature):
     """
 
     scale: NotNegative = 1.0
+    counted: bool = True  # start from the lengths in the training data
 
     name = "lengths"
     needs_lengths = True
     per_strand = False
+    scores_content = False
+    scores_spacing = True
 
     @cached_property
     def _knots(self) -> dict[str, _Knots]:
@@ -69,6 +72,8 @@ class Lengths(Feature):
         }
 
     def count(self, sample: Sample) -> Arrays:
+        if not self.counted:
+            return {}
         layout = self.setting.layout
         counts = sample.label_counts
         table = np.zeros(layout.duration_shape)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phylocrf.features.tables import ContentTable, Part, unless
+from phylocrf.features.tables import ContentTable, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 

@@ -9,7 +9,8 @@ from phylocrf.crf.potentials import Potentials
 from phylocrf.data.alphabet import UNALIGNED, UNKNOWN
 from phylocrf.data.errors import InputError
 from phylocrf.features.base import INFORMANTS, Arrays, NotNegative, Sample
-from phylocrf.features.tables import ContentTable, Part, WindowTable, combine, digits, unless
+from phylocrf.features.tables import ContentTable, WindowTable, combine, digits, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 _SYMBOLS = UNALIGNED + 1

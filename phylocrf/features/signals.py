@@ -8,7 +8,8 @@ from phylocrf.crf.potentials import Potentials
 from phylocrf.data.errors import InputError
 from phylocrf.features.base import Arrays, Sample
 from phylocrf.features.kmers import markov_logs
-from phylocrf.features.tables import Part, WindowTable, unless
+from phylocrf.features.tables import WindowTable, unless
+from phylocrf.features.ties import Part
 from phylocrf.features.view import View
 
 

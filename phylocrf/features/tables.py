@@ -4,7 +4,7 @@ A rare hexamer, say, is scored by its own weight plus those of its shorter suffi
 learn from much data, and fine ones add only what the prior allows.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,22 +16,8 @@ from phylocrf.data.errors import InputError
 from phylocrf.data.window import SPACER
 from phylocrf.features import lookup
 from phylocrf.features.base import Arrays, Feature, NotNegative, Parameter
+from phylocrf.features.ties import Part, Ties
 from phylocrf.features.view import View
-
-
-class Part(NamedTuple):
-    """Cells that agree on all `keys` share a weight. A cell with a negative key has none."""
-
-    scale: float
-    keys: Sequence[Any]  # integer arrays that broadcast to the table's shape
-
-
-class _Tie(NamedTuple):
-    """A part, spelt out."""
-
-    scale: float
-    weights: int  # how many it has
-    cells: np.ndarray  # (1, cells) the number of each cell's weight, from 1; 0 is no weight
 
 
 class WindowRows(NamedTuple):
@@ -82,50 +68,32 @@ class TableFeature(Feature):
         raise NotImplementedError
 
     @cached_property
-    def _ties(self) -> dict[str, _Tie]:
-        ties = {}
-        for name, part in self.parts(*np.indices(self.shape, sparse=True)).items():
-            number = np.zeros((), np.intp)
-            excluded = np.zeros((), bool)
-            for key in map(np.asarray, part.keys):
-                number = number * (key.max() + 1) + key
-                excluded = excluded | (key < 0)
-            number = np.where(excluded, 0, number + 1)
-            in_use = np.bincount(number.ravel()) > 0
-            in_use[0] = False
-            renumbered = in_use.cumsum(dtype=np.uint32)[number]
-            cells = np.broadcast_to(renumbered, self.shape).flatten()[None]
-            ties[name] = _Tie(part.scale, int(in_use.sum()), cells)
-        return ties
+    def _ties(self) -> Ties:
+        parts = self.parts(*np.indices(self.shape, sparse=True))
+        return Ties(self.shape, parts if self.scale else {})
+
+    @property
+    def _cell_scales(self) -> float | np.ndarray:
+        """Factors on the prior's width, which broadcast to the table's shape."""
+        return 1.0
 
     def parameters(self) -> dict[str, Parameter]:
-        parameters = {
-            name: Parameter(np.zeros(tie.weights), tie.scale * self.scale)
-            for name, tie in self._ties.items()
-            if self.scale
-        }
+        parameters = self._ties.parameters(self.scale * self._cell_scales)
         if self.is_counted:
             parameters["counted"] = Parameter(np.zeros(self.shape), 0)
             parameters["weight"] = Parameter(np.full(1, self.weight), 0.3 * self.weight)
         return parameters
 
     def expand(self, weights: Arrays) -> Arrays:
-        table = np.zeros(self.shape)
+        table = self._ties.table(weights)
         if self.is_counted:
             table += weights["weight"] * weights["counted"]
-        for name, tie in self._ties.items() if self.scale else ():
-            lookup.gather_slots(np.append(0, weights[name])[None], tie.cells, table.reshape(-1))
         return {"table": table}
 
     def contract(self, weights: Arrays, by_tables: Arrays) -> Arrays:
-        by_table = by_tables["table"].ravel()
-        by = {}
-        for name, tie in self._ties.items() if self.scale else ():
-            sums = np.zeros((1, 1 + tie.weights))
-            lookup.scatter_slots(sums, tie.cells, by_table)
-            by[name] = sums[0, 1:]
+        by = self._ties.gradient(by_tables["table"])
         if self.is_counted:
-            by["weight"] = np.array([np.sum(by_table * weights["counted"].ravel())])
+            by["weight"] = np.array([np.sum(by_tables["table"] * weights["counted"])])
         return by
 
 
@@ -141,6 +109,11 @@ class ContentTable(TableFeature):
     @property
     def class_count(self) -> int:
         return self.classes.stop - self.classes.start
+
+    @property
+    def _cell_scales(self) -> np.ndarray:
+        names = np.array(self.setting.layout.classes[self.classes])
+        return np.where(names == "intron", self.setting.intron_scale, 1.0)[:, None]
 
     def forward(self, tables: Arrays, inputs: np.ndarray, potentials: Potentials) -> None:
         scores = potentials.content[self.classes]
@@ -159,6 +132,7 @@ class SiteTable(TableFeature):
     """`prepare` gives (slots, sites) uint16 codes; the table is (slots, ...), read flat."""
 
     needs_genes = True
+    scores_content = False
 
     def scored(self, potentials: Potentials) -> np.ndarray:
         return potentials.boundary
@@ -185,16 +159,14 @@ class ExonTable(SiteTable):
 
 
 @dataclass(frozen=True, eq=False)
-class WindowTable(TableFeature):
-    """Scores the codes of some tracks at each offset round a site.
-
-    The table is (tracks, rows, codes).
-    """
+class SiteWindows(Feature):
+    """A feature that has a row of weights for each offset round each kind of site."""
 
     # For each signal, the first offset and the one after the last. Offset 0 follows the site.
     windows: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     needs_genes = True
+    scores_content = False
 
     def __post_init__(self) -> None:
         names = [signal.name for signal in self.setting.grammar.signals]
@@ -205,12 +177,8 @@ class WindowTable(TableFeature):
                     f" within {SPACER} bases of the site"
                 )
 
-    def tracks(self, view: View) -> np.ndarray:
-        """(tracks, positions) codes."""
-        raise NotImplementedError
-
     @cached_property
-    def _spans(self) -> np.ndarray:
+    def spans(self) -> np.ndarray:
         """(kinds, 3) the first row of each kind's window, its first offset and its width."""
         windows = [
             self.windows.get(kind.name) or self.windows.get(kind.role) or (0, 0)
@@ -222,10 +190,22 @@ class WindowTable(TableFeature):
 
     @cached_property
     def rows(self) -> WindowRows:
-        first_row, first_offset, width = self._spans.T
+        first_row, first_offset, width = self.spans.T
         signal = np.repeat(np.arange(len(width)), width)[:, None]
         offset = np.arange(width.sum())[:, None] + (first_offset - first_row)[signal]
         return WindowRows(signal, offset)
+
+
+@dataclass(frozen=True, eq=False)
+class WindowTable(SiteWindows, TableFeature):
+    """Scores the codes of some tracks at each offset round a site.
+
+    The table is (tracks, rows, codes).
+    """
+
+    def tracks(self, view: View) -> np.ndarray:
+        """(tracks, positions) codes."""
+        raise NotImplementedError
 
     def prepare(self, view: View) -> WindowInputs:
         return WindowInputs(self.tracks(view), view.candidates.position, view.candidates.kind)
@@ -233,11 +213,11 @@ class WindowTable(TableFeature):
     def forward(self, tables: Arrays, inputs: WindowInputs, potentials: Potentials) -> None:
         tracks, position, kind = inputs
         for table, track in zip(tables["table"], tracks, strict=True):
-            lookup.gather_windows(table, self._spans, track, position, kind, potentials.boundary)
+            lookup.gather_windows(table, self.spans, track, position, kind, potentials.boundary)
 
     def backward(
         self, tables: Arrays, inputs: WindowInputs, gradient: Potentials, by_tables: Arrays
     ) -> None:
         tracks, position, kind = inputs
         for table, track in zip(by_tables["table"], tracks, strict=True):
-            lookup.scatter_windows(table, self._spans, track, position, kind, gradient.boundary)
+            lookup.scatter_windows(table, self.spans, track, position, kind, gradient.boundary)

@@ -1,6 +1,7 @@
 """What a feature sees: one strand of a window, read from 5' to 3'."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from phylocrf.data.candidates import Candidates, signal_flags
 from phylocrf.data.evidence import INTRON, Evidence
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.window import Window
+from phylocrf.features.exon_codons import ExonCodons
+from phylocrf.features.fates import signal_fates
 from phylocrf.jit import lean_kernel
 from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.consensus import consensus
@@ -24,6 +27,14 @@ class Indels(NamedTuple):
 
     position: np.ndarray
     length: np.ndarray  # negative for a deletion
+
+
+class EarlierScores(NamedTuple):
+    """The potentials of a first pass, with its content and transitions moved to the sites."""
+
+    boundary: np.ndarray
+    duration: np.ndarray | float  # 0 on the minus strand, since the strands share it
+    segment: np.ndarray
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +54,7 @@ class View:
     groups: Sequence[Sequence[str]] = ()
     mirror_of: "View | None" = None
     candidates: Candidates = field(init=False)
+    earlier_scores: EarlierScores = field(init=False)  # in the second pass of a gene model
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -56,6 +68,14 @@ class View:
     def mirror(self) -> "View":
         """The other strand."""
         return View(self.forward, self.groups, self)
+
+    def with_candidates(self, candidates: Candidates) -> "View":
+        """The same strand with other sites. What was derived from the window is shared."""
+        view = copy(self)
+        for derived_from_sites in ("segments", "signal_fates", "exon_codons"):
+            vars(view).pop(derived_from_sites, None)
+        view.candidates = candidates
+        return view
 
     @cached_property
     def window(self) -> Window:
@@ -72,6 +92,18 @@ class View:
         """The target's soft mask."""
         masked = self.forward.masked
         return reverse(masked.view(np.uint8)).view(bool) if self.mirror_of else masked
+
+    @cached_property
+    def sequences(self) -> np.ndarray:
+        """(sequences, 2) where each starts and ends. Spacers lie between them."""
+        if self.mirror_of:
+            return len(self) - self.mirror_of.sequences[::-1, ::-1]
+        return np.flatnonzero(np.diff(self.target == GAP, prepend=True, append=True)).reshape(-1, 2)
+
+    @property
+    def site_sequences(self) -> np.ndarray:
+        """(sites, 2) the start and the end of each candidate's sequence."""
+        return self.sequences[np.searchsorted(self.sequences[:, 1], self.candidates.position)]
 
     @cached_property
     def columns(self) -> Columns:
@@ -103,6 +135,16 @@ class View:
         named = Evidence.join([self.evidence(source) for source in self.forward.evidence])
         named = named.select(named.kind == INTRON)
         return np.vstack([self.candidates.exons, self.candidates.introns(named.start, named.end)])
+
+    @cached_property
+    def signal_fates(self) -> np.ndarray:
+        """(species, sites) what became of each candidate's signal."""
+        return signal_fates(self.window.bases, self.candidates, self.site_sequences)
+
+    @cached_property
+    def exon_codons(self) -> ExonCodons:
+        """The codons of `candidates.exons`, in every species."""
+        return ExonCodons.of(self.window, self.candidates)
 
     def kmers(self, k: int) -> np.ndarray:
         """Number the target's k-mers.

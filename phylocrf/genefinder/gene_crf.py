@@ -1,11 +1,12 @@
 """A CRF whose labels are the parts of genes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from phylocrf.caching import cached_property
+from phylocrf.crf.potentials import Potentials
 from phylocrf.crf.semimarkov import Inference, SemiMarkov
 from phylocrf.data.candidates import no_flags
 from phylocrf.data.grammar import Grammar
@@ -15,9 +16,12 @@ from phylocrf.features.evidence import supported_ends
 from phylocrf.features.view import View
 from phylocrf.genefinder.junctions import Junctions, junctions_of
 from phylocrf.genefinder.orf_graph import build_lattice
+from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.sites import all_candidates
 from phylocrf.learning.model import CRF
+from phylocrf.learning.recipe import FIRST_PASS
+from phylocrf.learning.scorer import Nested, Prepared, Scorer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +32,50 @@ class GeneCRF(CRF):
     :param weights: Their arrays, as `weights[feature][name]`.
     :param inverse_temperature: Scales every score, which calibrates and keeps the best path.
     :param site_filter: Discards hopeless sites. Without one, every motif is a candidate.
+    :param second_pass: The features that score only the sites that the others find likely.
+    :param shortlist: Chooses those sites, if there is a second pass.
+    :param exon_dependence: From 0 to 1, how far a gene's probability is moved from its posterior
+        towards that of its least likely exon. It calibrates genes.
     """
 
     site_filter: SiteFilter | None = None
+    second_pass: tuple[str, ...] = ()
+    shortlist: Shortlist | None = None
+    exon_dependence: float = 0.0
+
+    @cached_property
+    def first_pass(self) -> "GeneCRF":
+        """The same CRF without its second pass."""
+        if not self.shortlist:
+            return self
+        scorer = self.scorer.only(set(self.scorer.features) - set(self.second_pass))
+        factor = self.shortlist.inverse_temperature
+        return replace(
+            self, scorer=scorer, inverse_temperature=factor, second_pass=(), shortlist=None
+        )
+
+    def without(self, sources: Collection[str]) -> "GeneCRF":
+        """A second pass that is left with nothing of its own to add is dropped."""
+        crf = replace(self, scorer=self.scorer.without(sources))
+        return crf if crf.has_second_pass else crf.first_pass
+
+    @property
+    def has_second_pass(self) -> bool:
+        return any(name in self.scorer.features for name in self.second_pass if name != FIRST_PASS)
+
+    @cached_property
+    def last_scorer(self) -> Scorer:
+        """The features of the pass that has the last word. `views` are made for these."""
+        if not self.shortlist:
+            return self.scorer
+        return replace(self.scorer.only(self.second_pass), has_content=False)
+
+    @cached_property
+    def tables(self) -> Nested:
+        return self.last_scorer.expand(self.weights)
+
+    def potentials(self, prepared: Prepared) -> Potentials:
+        return self.last_scorer.potentials(self.tables, prepared)
 
     @property
     def layout(self) -> GeneLayout:
@@ -47,8 +92,16 @@ class GeneCRF(CRF):
     def views(self, window: Window, known_sites: Sequence[np.ndarray] = ()) -> list[View]:
         """Both strands with their candidates.
 
-        `known_sites` pass the filter: for each strand, rows of a position, a kind and a phase.
+        `known_sites` are among them: for each strand, rows of a position, a kind and a phase.
         """
+        if self.shortlist:
+            views = self.first_pass.views(window, known_sites)
+            return self.shortlist.views(
+                views,
+                self.first_pass.infer_untempered(views),
+                known_sites,
+                self.scorer.setting.tree,
+            )
         plus = View(window, self.scorer.setting.groups)
         views = [plus, plus.mirror()]
         if self.site_filter:
@@ -60,13 +113,15 @@ class GeneCRF(CRF):
         return views
 
     def decoder(self, views: Sequence[View]) -> SemiMarkov:
-        listed = [view.segments for view in views] if self.scorer.lists_segments else []
+        listed = [view.segments for view in views] if self.last_scorer.lists_segments else []
         strands = [view.candidates for view in views]
         return SemiMarkov(build_lattice(self.junctions, views[0].target, strands, listed))
 
     def infer(self, views: Sequence[View]) -> Inference:
-        potentials = self.potentials(self.scorer.prepare(views))
-        return self.decoder(views).infer(potentials).sharpened(self.inverse_temperature)
+        return self.infer_untempered(views).sharpened(self.inverse_temperature)
+
+    def infer_untempered(self, views: Sequence[View]) -> Inference:
+        return self.decoder(views).infer(self.potentials(self.last_scorer.prepare(views)))
 
     def _forced(self, views: Sequence[View], known_sites: Sequence[np.ndarray]) -> np.ndarray:
         """(strands, positions) a bit for each kind of site that is known or has evidence."""

@@ -1,17 +1,20 @@
 """A trained gene finder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+from phylocrf.data import checks
 from phylocrf.data.errors import InputError, nearest
 from phylocrf.data.grammar import Grammar
+from phylocrf.data.tree import Tree
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
+from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
+from phylocrf.genefinder.transfer import transferred
 from phylocrf.learning.model import TrainedModel, stored_crf
 from phylocrf.learning.model_file import Stored
 from phylocrf.learning.recipe import Recipe
-from phylocrf.learning.scorer import Scorer
 from phylocrf.learning.simulation_parameters import SimulationParameters
 from phylocrf.phylo.clades import match_groups
 
@@ -60,33 +63,56 @@ class Model(TrainedModel):
         if target not in self.tree.leaves:
             raise InputError(
                 f"{target} is not in the model's tree;"
-                f" the nearest names are {nearest(target, self.tree.leaves)}."
-                " --rename maps it to one of them,"
-                " and `train --from` adapts the model to a new tree"
+                f" the nearest names are {nearest(target, self.tree.leaves)}"
             )
-        groups = match_groups(self.tree, target, self.tree, self.target, self.setting.groups)
-        setting = replace(self.setting, target=target, groups=groups)
-        features = {
-            name: feature
-            for name, feature in self.recipe.build(setting).items()
-            if not feature.fits_one_target
-        }
-        return replace(self, crf=replace(self.crf, scorer=Scorer(setting, features)))
+        return self.for_tree(self.tree, target)
+
+    def for_tree(self, tree: Tree, target: str) -> Self:
+        """The same weights, applied to any species.
+
+        :param tree: Their tree, with its lengths in substitutions per site.
+        :param target: The leaf to annotate.
+        :return: A model without the factors on the training tree's branches, and without any
+            feature whose weights fit only that tree.
+        :raises InputError: If the tree has no such leaf, or lacks a length.
+        """
+        checks.instance("tree", tree, Tree).leaf(target)
+        if not tree.has_lengths:
+            raise InputError("every branch of a model's tree needs a length")
+        groups = []
+        if self.setting.groups and len(tree) > 1:
+            groups = match_groups(tree, target, self.tree, self.target, self.setting.groups)
+        setting = replace(
+            self.setting, tree=tree if groups else Tree.lone(target), target=target, groups=groups
+        )
+        return replace(self, crf=transferred(self.crf, self.recipe, setting))
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
         header, arrays = stored
         if not 0 < header["long_gene"] < 1e9:
             raise ValueError("the length of a long gene is out of range")
+        if not 0 <= header["exon_dependence"] <= 1:
+            raise ValueError("the dependence of exons is out of range")
         recipe = Recipe.from_dict(header["recipe"])
         layout = junctions_of(Grammar.from_dict(header["grammar"])).layout
         crf = stored_crf(stored, recipe, layout)
         site_filter = None
         if recipe.site_filter:
             site_filter = SiteFilter.from_stored(layout, header["site_filter_margin"], arrays)
+        second_pass = recipe.second_pass_of(crf.scorer.features)
+        shortlist = Shortlist(**header["shortlist"]) if second_pass else None
         return cls(
             recipe=recipe,
-            crf=GeneCRF(crf.scorer, crf.weights, crf.inverse_temperature, site_filter),
+            crf=GeneCRF(
+                scorer=crf.scorer,
+                weights=crf.weights,
+                inverse_temperature=crf.inverse_temperature,
+                site_filter=site_filter,
+                second_pass=second_pass,
+                shortlist=shortlist,
+                exon_dependence=float(header["exon_dependence"]),
+            ),
             simulation=SimulationParameters.from_stored(arrays),
             provenance=dict(header["provenance"]),
             long_gene=int(header["long_gene"]),
@@ -97,4 +123,7 @@ class Model(TrainedModel):
         if site_filter := self.crf.site_filter:
             stored.header["site_filter_margin"] = site_filter.margin
             stored.arrays.update(site_filter.to_stored())
+        stored.header["exon_dependence"] = self.crf.exon_dependence
+        if self.crf.shortlist:
+            stored.header["shortlist"] = asdict(self.crf.shortlist)
         return stored

@@ -27,7 +27,7 @@ def complete_lengths(
     model's weights keep their meaning.
     """
     topology = tree.keep(genome.species).without_lengths()
-    if fitted and fitted.names == topology.names and np.array_equal(fitted.parent, topology.parent):
+    if fitted and fitted.has_shape_of(topology):
         return fitted
     if len(topology) == 1:
         return topology

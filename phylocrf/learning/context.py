@@ -36,15 +36,17 @@ def make_context(
     return FeatureContext(layout, tree, target, groups)
 
 
-def with_sources(recipe: Recipe, genome: Genome) -> Recipe:
+def with_sources(recipe: Recipe, genomes: Sequence[Genome]) -> Recipe:
     """Add features for the evidence that is given, and drop those of any that is not."""
-    require_known_kinds(recipe, genome)
-    for source in genome.evidence:
-        recipe = recipe.with_source(source, _all_intervals(genome, source))
+    for genome in genomes:
+        require_known_kinds(recipe, genome)
+        for source in genome.evidence:
+            recipe = recipe.with_source(source, _all_intervals(genome, source))
+    given = [source for genome in genomes for source in genome.evidence]
     absent = [
         name
         for name, options in recipe.features.items()
-        if options.get("source", "") not in ("", *genome.evidence)
+        if options.get("source", "") not in ("", *given)
     ]
     if absent:
         log.warning("Left out, since their evidence is not given: %s", some_of(absent))

@@ -18,18 +18,19 @@ from phylocrf.parallel import Cluster, Workers
 from phylocrf.progress import track
 
 EXAMPLE_LENGTH = 40_000
-BUDGET = 2 * 2**30  # bytes
+BUDGET = 1500 * 2**20  # bytes
 _NEAR_GENES = 1000
 
 
 class Example(NamedTuple):
     prepared: Prepared
     labels: TrainingLabels
+    weight: float = 1.0  # multiplies its loss
 
     def truth(self, strand: int, per_strand: int) -> Truth:
         """The reference as one view sees it."""
         classes = self.labels.classes
-        if len(self.prepared.inputs) > 1:
+        if len(self.prepared.inputs) > 1 and len(classes):
             # Far from genes the background is mostly repeats, against which any DNA looks genic.
             is_far = window_sums(classes > BACKGROUND, -_NEAR_GENES, _NEAR_GENES + 1) == 0
             classes = np.where(is_far, DONT_CARE, classes)
@@ -53,8 +54,11 @@ def label_example(
     """`classes` and `boundaries` are the reference's, as `TrainingLabels` describes them."""
     count = 1 + (len(scorer.setting.layout.classes) - 1) * len(views)
     allowed = (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes == DONT_CARE)
-    labels = TrainingLabels(decoder, decoder.given(allowed), classes, boundaries)
-    return Example(scorer.prepare(views), labels)
+    clamped = decoder.given(allowed)
+    prepared = scorer.prepare(views)
+    return Example(
+        prepared, TrainingLabels(decoder, clamped, classes[: prepared.length], boundaries)
+    )
 
 
 class ExampleCache(Sequence[Example]):

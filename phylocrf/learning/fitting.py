@@ -1,6 +1,6 @@
 """Fitting a scorer's weights to labelled examples: first by counting, then by an optimiser."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -53,10 +53,13 @@ class _Progress:
 def count_weights(
     scorer: Scorer,
     examples: Sequence[Example],
-    label_counts: LabelCounts,
+    label_counts: LabelCounts | Mapping[str, LabelCounts],
     known: Nested | None = None,
 ) -> Nested:
-    """The generative model. Features that have weights in `known` keep those instead."""
+    """The generative model. Features that have weights in `known` keep those instead.
+
+    `label_counts` serve all the features, or are given for each.
+    """
     per_strand = len(scorer.setting.layout.classes) - 1
     # A feature that reads only some of the examples should see them from all over the genome.
     order = np.random.default_rng(0).permutation(len(examples)).tolist()
@@ -73,7 +76,9 @@ def count_weights(
             weights[name] = known[name]
         else:
             start = {key: parameter.start for key, parameter in scorer.parameters[name].items()}
-            weights[name] = start | feature.count(Sample(views(name), label_counts))
+            counts = label_counts[name] if isinstance(label_counts, Mapping) else label_counts
+            counted = feature.count(Sample(views(name), counts))
+            weights[name] = {key: counted.get(key, values) for key, values in start.items()}
     return weights
 
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phylocrf.crf.potentials import Potentials
 from phylocrf.learning.examples import Example
 from phylocrf.learning.objectives import OBJECTIVES
+from phylocrf.learning.pooling import VERSION
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import Schedule
 from phylocrf.learning.scorer import Nested, Scorer
@@ -20,7 +22,7 @@ class _Place(NamedTuple):
     feature: str
     name: str
     span: slice
-    scale: float
+    scale: float | np.ndarray
 
 
 class Coordinates:
@@ -32,7 +34,7 @@ class Coordinates:
         self._places = []
         for feature, parameters in scorer.parameters.items():
             for name, (values, scale) in parameters.items():
-                if scale and recipe.trains(feature, name):
+                if np.any(scale) and recipe.trains(feature.partition(VERSION)[0], name):
                     span = slice(self.size, self.size + values.size)
                     self._places.append(_Place(feature, name, span, scale))
                     self.size += values.size
@@ -47,8 +49,8 @@ class Coordinates:
     def gradient(self, by_weights: Nested) -> np.ndarray:
         vector = np.zeros(self.size)
         for feature, name, span, scale in self._places:
-            if feature in by_weights:
-                vector[span] = scale * by_weights[feature][name].ravel()
+            if name in by_weights.get(feature, ()):
+                vector[span] = (scale * by_weights[feature][name]).ravel()
         return vector
 
 
@@ -94,7 +96,7 @@ def _visit(
 ) -> tuple[float, Nested]:
     """One example's loss, and its gradient by the tables."""
     scorer, examples = data
-    prepared, labels = examples[visit.example]
+    prepared, labels, weight = examples[visit.example]
     random = np.random.default_rng(visit)
     hidden = {source for source in scorer.sources if random.random() < schedule.hide}
     dropped = set()
@@ -103,11 +105,15 @@ def _visit(
     shown = {
         name: arrays
         for name, arrays in tables.items()
-        if name not in dropped and scorer.features[name].source not in hidden
+        if name in prepared.inputs[0]
+        and name not in dropped
+        and scorer.features[name].source not in hidden
     }
     potentials = scorer.potentials(shown, prepared)
     loss, gradient = OBJECTIVES[schedule.objective](labels, potentials, schedule.margin)
-    return loss, scorer.backward(shown, prepared, gradient)
+    if weight != 1:
+        gradient = Potentials(*(weight * array for array in gradient.arrays()))
+    return weight * loss, scorer.backward(shown, prepared, gradient)
 
 
 def _accumulate(total: Nested, more: Nested) -> None:

@@ -32,4 +32,10 @@ def _from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
     )
 
 
-MIGRATIONS = (_from_version_1,)
+def _from_version_2(header: dict[str, Any], arrays: Arrays) -> None:
+    """Version 2 had no second pass, and gave each gene its posterior."""
+    if header["task"] == "genes":
+        header["exon_dependence"] = 0.0
+
+
+MIGRATIONS = (_from_version_1, _from_version_2)

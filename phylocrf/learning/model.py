@@ -41,6 +41,10 @@ class CRF:
     def potentials(self, prepared: Prepared) -> Potentials:
         return self.scorer.potentials(self.tables, prepared)
 
+    def without(self, sources: Collection[str]) -> "CRF":
+        """The same weights, less the features that read some sources."""
+        return replace(self, scorer=self.scorer.without(sources))
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with the features {', '.join(self.scorer.features)}>"
 
@@ -91,7 +95,7 @@ class TrainedModel(ABC):
 
     def without(self, sources: Collection[str]) -> Self:
         """The same model, less the features that read some sources."""
-        return replace(self, crf=replace(self.crf, scorer=self.scorer.without(sources)))
+        return replace(self, crf=self.crf.without(sources))
 
     def reading_only(self, genome: Genome) -> Self:
         """The same model, less the features that have nothing to read in a genome."""

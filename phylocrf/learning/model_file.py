@@ -20,7 +20,7 @@ from phylocrf.version import __version__
 Loaded = TypeVar("Loaded")
 
 FORMAT = "phylocrf model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
 

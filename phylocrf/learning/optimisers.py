@@ -73,7 +73,9 @@ class _Stochastic(Optimiser):
 
     @property
     def epochs(self) -> int:
-        return max(self.schedule.epochs, ceil(self.schedule.least_steps / self.steps_per_epoch))
+        least = ceil(self.schedule.least_steps / self.steps_per_epoch)
+        most = ceil(self.schedule.most_steps / self.steps_per_epoch)
+        return max(min(self.schedule.epochs, most), least)
 
     def _batches(self, epoch: int) -> list[list[int]]:
         order = np.random.default_rng([self.seed, epoch]).permutation(self.examples)
@@ -102,10 +104,18 @@ class Adam(_Stochastic):
             square += (gradient**2 - square) * max(self._SQUARE_RATE, 1 / step)
             remaining = 1 - (step - 1) / (self.epochs * steps)
             rate = self.schedule.rate * remaining * min(1, step / self._WARM_UP_STEPS)
-            # Weights that the data pin down tightly take somewhat smaller steps.
-            damping = np.sqrt(np.sqrt(np.sqrt(1 + square / (100 * steps))))
+            # A weight that the data pin down takes smaller steps, in the end in proportion to the
+            # width of its posterior. Those that are paid all along a long intron need that.
+            information = square / steps
+            beyond = 1 + information / 1000
+            damping = _eighth_root((1 + information / 100) * beyond * beyond * beyond)
             point -= rate * mean / (np.sqrt(square + 1) * damping)
             yield value
+
+
+def _eighth_root(values: np.ndarray) -> np.ndarray:
+    """Square roots vectorise, and powers do not."""
+    return np.sqrt(np.sqrt(np.sqrt(values)))
 
 
 class Mira(_Stochastic):

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -24,11 +24,13 @@ from phylocrf.features.base import (
     is_built_in,
 )
 from phylocrf.features.evidence import describe_source
+from phylocrf.features.first_pass import FirstPass
 from phylocrf.io.files import FilePath, read_text
 from phylocrf.learning.options import check_fields, check_names, checked_options
 from phylocrf.learning.schedule import Schedule
 
 FOLDER = Path(__file__).parent / "recipes"
+FIRST_PASS = "first_pass"  # the feature by which a second pass reads the first
 MOST_CLADES = 5  # the joint states of the clades must fit 16-bit codes
 
 FeatureOptions = Mapping[str, Any]
@@ -49,6 +51,8 @@ class Recipe:
         with the acceptors that it is written with.
     :param site_filter: Whether a small model first discards the hopeless sites. Without it,
         training and prediction take several times as long.
+    :param second_pass: The features that score only the sites that the others find likely. They
+        are trained after the others.
     :param training: The objective, the optimiser and their settings.
     :param features: The options of each feature, by its name. The option `type` names its class,
         where the name does not.
@@ -65,6 +69,7 @@ class Recipe:
     starts: tuple[str, ...] = USUAL_STARTS
     introns: tuple[str, ...] = USUAL_INTRONS
     site_filter: bool = True
+    second_pass: tuple[str, ...] = ()
     training: Schedule = field(default_factory=Schedule)
     features: Mapping[str, FeatureOptions] = field(default_factory=dict)
 
@@ -74,9 +79,13 @@ class Recipe:
         _check_motifs("introns", self.introns, "[ACGT]{2}-[ACGT]{2}", example="GT-AG")
         features = {}
         for name, options in self.features.items():
+            if name == FIRST_PASS:
+                raise InputError(f"no feature can be named {FIRST_PASS}: a second pass adds that")
             kind = self._kind(name)
             if self.decoder == "chain" and kind.needs_lengths:
                 raise InputError(f"a chain cannot use {name}, which scores whole segments")
+            if name in self.second_pass and kind.scores_content:
+                raise InputError(f"{name} may score every base, so it cannot be in the second pass")
             checked = checked_options(kind, _without_type(options), f"feature {name}")
             features[name] = {**options, **checked}
         object.__setattr__(self, "features", features)
@@ -240,7 +249,13 @@ class Recipe:
                     features[name] = feature
             except InputError as error:
                 raise InputError(f"in feature {name}, {error}") from None
+        if setting.layout.code and self.second_pass_of(features):
+            features[FIRST_PASS] = FirstPass(setting)
         return features
+
+    def second_pass_of(self, features: Collection[str]) -> tuple[str, ...]:
+        """Those of some features, as `build` names them, that are in the second pass."""
+        return tuple(name for name in features if name in (*self.second_pass, FIRST_PASS))
 
     @property
     def _segment_features(self) -> list[str]:

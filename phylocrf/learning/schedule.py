@@ -22,6 +22,7 @@ class Schedule:
     :param epochs: Passes over the examples.
     :param least_steps: Small training sets get more epochs of Adam or MIRA, to make this many
         steps.
+    :param most_steps: Large ones get fewer, down to one, to make about this many.
     :param batch: Examples in one step of Adam.
     :param rate: Adam's step size, or RPROP's first, in widths of the prior.
     :param prior: The precision of the Gaussian prior on standardised weights.
@@ -47,6 +48,7 @@ class Schedule:
     dropout: tuple[str, ...] = ()
     dropout_below: Annotated[int, IntRange(min=0)] = 10**9
     hide: Annotated[float, FloatRange(0, 1)] = 0.15
+    most_steps: Annotated[int, IntRange(min=1)] = 10**9
 
     def __post_init__(self) -> None:
         check_fields(self, "training")

@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
-from phylocrf.features.base import Arrays, Feature, FeatureContext, Parameter
+from phylocrf.features.base import INFORMANTS, Arrays, Feature, FeatureContext, Parameter
 from phylocrf.features.view import View
 
 Nested = dict[str, Arrays]  # by feature, then by array
@@ -18,7 +18,7 @@ class Prepared(NamedTuple):
     """A window as the features need it."""
 
     inputs: list[dict[str, Any]]  # by view, then by feature
-    length: int
+    length: int  # of the content, which is 0 if there is none
     sites: list[int]  # how many in each view
     segments: list[int]
 
@@ -40,6 +40,7 @@ class Scorer:
     setting: FeatureContext
     features: Mapping[str, Feature]
     dtype: type = np.float32  # of content, which is the bulk of the work
+    has_content: bool = True  # a second pass has none
 
     @cached_property
     def parameters(self) -> dict[str, dict[str, Parameter]]:
@@ -47,7 +48,8 @@ class Scorer:
 
     @property
     def lists_segments(self) -> bool:
-        return any(feature.lists_segments for feature in self.features.values())
+        listed_by_first_pass = not self.has_content
+        return listed_by_first_pass or any(f.lists_segments for f in self.features.values())
 
     @property
     def sources(self) -> list[str]:
@@ -57,6 +59,13 @@ class Scorer:
     def without(self, sources: Collection[str]) -> "Scorer":
         kept = {name: f for name, f in self.features.items() if f.source not in sources}
         return replace(self, features=kept)
+
+    def reading_only(self, evidence: Collection[str]) -> "Scorer":
+        """Without the features that read any other evidence than this."""
+        return self.without(set(self.sources) - {INFORMANTS, *evidence})
+
+    def only(self, names: Collection[str]) -> "Scorer":
+        return replace(self, features={n: f for n, f in self.features.items() if n in names})
 
     def prepare(self, views: Sequence[View]) -> Prepared:
         inputs = [
@@ -69,7 +78,7 @@ class Scorer:
         ]
         sites = [view.site_count for view in views]
         segments = [len(view.segments) if self.lists_segments else 0 for view in views]
-        return Prepared(inputs, len(views[0]), sites, segments)
+        return Prepared(inputs, len(views[0]) if self.has_content else 0, sites, segments)
 
     def expand(self, weights: Nested) -> Nested:
         return {name: feature.expand(weights[name]) for name, feature in self.features.items()}
@@ -102,7 +111,7 @@ class Scorer:
         """The gradient by the tables."""
         classes = len(self.setting.layout.classes)
         by_tables = {
-            name: {key: np.zeros(array.shape) for key, array in arrays.items()}
+            name: {key: np.zeros_like(array, float) for key, array in arrays.items()}
             for name, arrays in tables.items()
         }
         for strand, inputs in enumerate(prepared.inputs):

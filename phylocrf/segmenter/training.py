@@ -59,7 +59,7 @@ def fit_label_model(
 ) -> LabelModel:
     if recipe.training.objective == "boundary-accuracy":
         raise InputError("boundary-accuracy needs genes; use label-accuracy for labels")
-    recipe = with_sources(replace(recipe, evidence=("cover",)), genome)
+    recipe = with_sources(replace(recipe, evidence=("cover",)), [genome])
     named = {interval.label for interval in intervals} - {BACKGROUND_NAME, LEFT_OPEN}
     layout = label_layout([BACKGROUND_NAME, *sorted(named)], recipe)
     painter = _Painter(intervals, layout.classes)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from phylocrf.data import checks
-from phylocrf.data.errors import InputError, some_of
+from phylocrf.data.errors import AbsentTargetError, InputError, some_of
 from phylocrf.data.tree import Tree
 from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
@@ -123,7 +123,7 @@ def open_alignment(
     packed = Packed(paths[0], names)
     if packed.species[0] != target:
         problem = f"the store was packed for the target {packed.species[0]}, not {target}"
-        raise InputError(problem, paths[0])
+        raise AbsentTargetError(problem, paths[0])
     if species is not None and (ignored := sorted(set(packed.species) - set(species))):
         log.info("Alignment: not in the tree, so ignored: %s", some_of(ignored))
     return packed

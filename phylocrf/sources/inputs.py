@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from phylocrf.caching import cached_property
 from phylocrf.data import checks
-from phylocrf.data.errors import InputError, nearest, some_of
+from phylocrf.data.errors import AbsentInformantsError, InputError, nearest, some_of
 from phylocrf.data.gene import Transcript, checked_transcripts
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.tree import Tree
@@ -18,7 +18,7 @@ from phylocrf.io.evidence import read_evidence
 from phylocrf.io.extras import require
 from phylocrf.io.fasta import Fasta
 from phylocrf.io.files import FilePath
-from phylocrf.io.genome import Genome
+from phylocrf.io.genome import Alignment, Genome
 from phylocrf.io.maf.reader import Maf
 from phylocrf.io.named_files import NamedFile, genome_name
 from phylocrf.io.names import Names, Renames
@@ -178,7 +178,7 @@ class Inputs:
 
     def choose_species(self, species: Sequence[str]) -> tuple[str, ...]:
         """The first, which is the target, and those of the others that are wanted as informants."""
-        wanted = self._informant_names()
+        wanted = self.informant_names()
         if wanted is None:
             return tuple(species)
         for name in wanted:
@@ -243,7 +243,7 @@ class Inputs:
         """Align only those that are wanted, and keep those that align anywhere."""
         self.require_other_names(target)
         files = self.relative_files
-        chosen = self._informant_names() if listed is None else listed[1:]
+        chosen = self.informant_names() if listed is None else listed[1:]
         wanted = {name: files[name] for name in files if chosen is None or name in chosen}
         if chosen and files and not (wanted or self.paths):
             raise InputError(
@@ -258,7 +258,7 @@ class Inputs:
         aligned = align_relatives(fasta, wanted, plan_jobs(fasta, regions), self.threads)
         return [relative for relative in aligned if relative.summary.coverage]
 
-    def _informant_names(self) -> list[str] | None:
+    def informant_names(self) -> list[str] | None:
         """None means all."""
         informants = self.informants
         if isinstance(informants, str):
@@ -296,13 +296,20 @@ def file_stem(species: str) -> str:
     return quote(species, safe="").replace(".", "%2E", species.startswith("."))
 
 
+def other_species(aligned: Alignment, wanted: Sequence[str]) -> list[str]:
+    """The informants of an alignment besides those that it was opened for."""
+    if isinstance(aligned, Maf):
+        return list(aligned.tally.ignored)
+    return [name for name in aligned.species[1:] if name not in wanted]
+
+
 def _present_informants(aligned: Maf | Packed, wanted: Sequence[str], path: FilePath) -> list[str]:
     found = set(aligned.species)
     present = [name for name in wanted if name in found]
-    others = aligned.tally.ignored if isinstance(aligned, Maf) else aligned.species[1:]
+    others = other_species(aligned, wanted)
     # With no other species at all, the alignment is just a stretch where nothing aligns.
     if wanted and others and not present:
-        raise InputError(
+        raise AbsentInformantsError(
             f"none of the informants ({some_of(wanted)}) occurs in the alignment,"
             f" which has {some_of(others)}"
             " (--rename maps names; --informants none works without them)",

@@ -1,16 +1,17 @@
 """Settling which genome is the target, and on which tree."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from phylocrf.data.errors import InputError
+from phylocrf.data.errors import AbsentInformantsError, AbsentTargetError, InputError
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.io.genome import Genome
 from phylocrf.phylo.joining import join_neighbours
 from phylocrf.sources.alignments import UNNAMED_TARGET
 from phylocrf.sources.columns import sample_columns
-from phylocrf.sources.inputs import Inputs, open_tree
+from phylocrf.sources.inputs import Inputs, open_tree, other_species
 
 
 class Lineage(NamedTuple):
@@ -30,19 +31,15 @@ class OnTree(NamedTuple):
         return self.genome.known_parts(self.regions)
 
 
-def open_lineage(inputs: Inputs, inherited: Lineage | None = None) -> Lineage:
-    """The target, and the tree of it and the informants that are wanted.
-
-    `inherited` supplies whichever of the two is not given.
-    """
-    target = inputs.renamed_target or (inherited.target if inherited else None)
+def open_lineage(inputs: Inputs) -> Lineage:
+    """The target, and the tree of it and the informants that are wanted."""
+    target = inputs.renamed_target
     if not inputs.has_alignment:
         target = target or inputs.names(UNNAMED_TARGET)
         return Lineage(target, Tree.lone(target))
-    given = inputs.tree or (inherited.tree if inherited else None)
-    if target is None or (given is None and inputs.informants != "none"):
+    if target is None or (inputs.tree is None and inputs.informants != "none"):
         raise InputError("an alignment needs a tree and the name of the target")
-    tree = open_tree(given or Tree.lone(target), target, inputs.names)
+    tree = open_tree(inputs.tree or Tree.lone(target), target, inputs.names)
     return Lineage(target, tree.keep(inputs.choose_species(tree.species(target))))
 
 
@@ -75,6 +72,43 @@ def open_with_any_tree(inputs: Inputs) -> OnTree:
     genome = genome.with_species(inputs.choose_species(genome.species))
     tree = join_neighbours(genome.species, *sample_columns(genome, genome.known_parts(regions)))
     return OnTree(genome, tree, regions)
+
+
+def open_near(inputs: Inputs, known: Lineage, *, mixes: bool = True) -> OnTree:
+    """Open inputs on the tree of a model if they are of its species, and otherwise on their own.
+
+    With `mixes`, an alignment that lacks some of those species and has others gets its own tree.
+    """
+    if not inputs.has_alignment:
+        return open_with_any_tree(replace(inputs, target=inputs.target or known.target))
+    if inputs.tree is not None:
+        tree = open_tree(inputs.tree, inputs.renamed_target, inputs.names)
+        usual = known.target if known.target in tree.leaves else None
+        return open_on_tree(replace(inputs, tree=tree, target=inputs.target or usual))
+
+    inputs = inputs.rereadable()
+    target = inputs.target or (None if known.target in inputs.relative_files else known.target)
+    named = replace(inputs, target=target)
+    asked = {named.renamed_target, *inputs.relative_files, *(inputs.informant_names() or ())}
+    try:
+        if asked <= known.tree.leaves.keys():
+            with suppress(AbsentInformantsError):
+                opened = open_on_tree(replace(named, tree=known.tree))
+                if not (mixes and inputs.informants is None and _has_strangers(opened)):
+                    return opened
+        return open_with_any_tree(named)
+    except AbsentTargetError:
+        if inputs.target:
+            raise
+        return open_with_any_tree(inputs)
+
+
+def _has_strangers(opened: OnTree) -> bool:
+    """Whether other species take the place of some that the tree has."""
+    genome, tree, _ = opened
+    assert genome.alignment
+    is_whole = len(genome.species) == len(tree.leaves)
+    return not is_whole and bool(other_species(genome.alignment, genome.species))
 
 
 def with_target(inputs: Inputs, tree: Tree | None) -> tuple[Inputs, str]:

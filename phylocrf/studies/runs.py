@@ -13,13 +13,15 @@ from phylocrf.data.gene import Transcript
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.tree import Tree
 from phylocrf.features.phylogeny import Phylogeny
+from phylocrf.features.tree_codons import TreeCodons
 from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.loci import group_loci
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.genefinder.training.steps import fit_gene_model
+from phylocrf.genefinder.training.sets import Corpora
+from phylocrf.genefinder.training.steps import fit_gene_model, new_filter
 from phylocrf.genefinder.training.unannotated import leave_unannotated_open
 from phylocrf.io.files import open_output, read_text
 from phylocrf.io.genome import Genome
@@ -84,7 +86,7 @@ class Runner:
         # Genes that run off the test regions are left out on both sides.
         padded = genome.known_parts([region.widened(model.long_gene) for region in fold.test])
         predicted = within(find_genes(model, genome, padded, Workers(1)), fold.test)
-        blocks = _count_by_block(within(self.transcripts, fold.test), predicted)
+        blocks = count_by_block(within(self.transcripts, fold.test), predicted)
         return Outcome(blocks, seconds, _branch_lengths(model))
 
     def _train(self, genome: Genome, job: Job) -> Model:
@@ -96,15 +98,14 @@ class Runner:
         grammar = recipe.grammar(self.code)
         corpus = Corpus.gather(genome, self.transcripts, regions, grammar)
         corpus = leave_unannotated_open(corpus, run.workers)
+        corpora = Corpora.of(corpus, self.tree)
         key = (*regions, grammar, recipe.site_filter, recipe.training.objective == GENERATIVE)
-        model = fit_gene_model(
-            corpus, self.tree, recipe, run, site_filter=self.site_filters.get(key)
-        )
-        self.site_filters[key] = model.crf.site_filter
-        return model
+        if key not in self.site_filters:
+            self.site_filters[key] = new_filter(corpora, recipe, run)
+        return fit_gene_model(corpora, recipe, run, site_filter=self.site_filters[key])
 
 
-def _count_by_block(
+def count_by_block(
     reference: Sequence[Transcript], predicted: Sequence[Transcript]
 ) -> dict[str, list]:
     sides = [(gene, side) for side, genes in enumerate((reference, predicted)) for gene in genes]
@@ -122,6 +123,9 @@ def _count_by_block(
 def _branch_lengths(model: Model) -> dict[str, list[float]]:
     classes = model.setting.layout.classes
     for name, feature in model.scorer.features.items():
+        if isinstance(feature, TreeCodons):
+            by_label = feature.typical_lengths(model.crf.weights[name])
+            return {label: lengths.tolist() for label, lengths in by_label.items()}
         if isinstance(feature, Phylogeny):
             lengths = feature.model.branch_lengths(model.crf.weights[name])
             by_context = lengths.reshape(-1, len(classes), len(model.tree))

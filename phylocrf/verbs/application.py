@@ -1,16 +1,20 @@
 """A model together with the inputs that it is applied to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.region import Region
+from phylocrf.features.base import INFORMANTS
+from phylocrf.genefinder.model import Model
 from phylocrf.io.genome import Genome
+from phylocrf.learning.branch_lengths import complete_lengths
 from phylocrf.learning.context import require_known_kinds
 from phylocrf.learning.model import TrainedModel
 from phylocrf.progress import log
 from phylocrf.sources.inputs import Inputs
+from phylocrf.sources.lineage import Lineage, open_near
 
 AnyModel = TypeVar("AnyModel", bound=TrainedModel)
 
@@ -29,12 +33,34 @@ class Application(Generic[AnyModel]):
     ) -> "Application[AnyModel]":
         checks.flag("allow_missing_evidence", allow_missing_evidence)
         _check_sources(set(model.evidence), set(inputs.evidence or ()), allow_missing_evidence)
-        regions = inputs.open_regions(model.target)
-        genome = inputs.open_genome(inputs.choose_species(model.setting.species), regions)
+        if isinstance(model, Model):
+            model, genome, regions = _open_for_genes(model, inputs)  # type: ignore[assignment]
+        else:
+            if inputs.tree is not None:
+                raise InputError("only a gene model can be applied to another tree")
+            model = model.for_target(inputs.renamed_target or model.target)
+            regions = inputs.open_regions(model.target)
+            genome = inputs.open_genome(inputs.choose_species(model.setting.species), regions)
         require_known_kinds(model.recipe, genome)
         if len(genome.species) == 1 and len(model.setting.species) > 1:
             log.info("No informants: predicting from the target alone")
         return cls(model.reading_only(genome), inputs, genome, regions, genome.known_parts(regions))
+
+
+def _open_for_genes(model: Model, inputs: Inputs) -> tuple[Model, Genome, list[Region] | None]:
+    """The model is moved to the inputs' tree, unless that is its own."""
+    is_portable = not any(feature.fits_one_tree for feature in model.scorer.features.values())
+    if INFORMANTS not in model.scorer.sources and inputs.has_alignment:
+        inputs = replace(inputs, informants="none")
+    opened = open_near(inputs, Lineage(model.target, model.tree), mixes=is_portable)
+    genome, tree, regions = opened
+    target = genome.species[0]
+    is_known = len(genome.species) == 1 or tree.has_shape_of(model.tree)
+    if is_known and target in model.tree.leaves:
+        return model.for_target(target), genome, regions
+    tree = complete_lengths(tree, genome, opened.parts)
+    log.info("Applying the model to %s, on a new %r", target, tree)
+    return model.for_tree(tree, target), genome, regions
 
 
 def _check_sources(trained: set[str], given: set[str], may_be_missing: bool) -> None:

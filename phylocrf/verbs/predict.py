@@ -8,6 +8,7 @@ from typing import Literal, TypedDict, Unpack, overload
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.gene import Transcript
+from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.misfit import require_fit
 from phylocrf.genefinder.prediction.summary import Summary
@@ -31,6 +32,7 @@ class _Options(TypedDict, total=False):
     relatives: Paths
     genome: FilePath | None
     regions: RegionSpec
+    tree: FilePath | Tree | None
     target: str | None
     informants: str | Sequence[str] | None
     evidence: Sources
@@ -66,6 +68,7 @@ def predict(
     relatives: Paths = None,
     genome: FilePath | None = None,
     regions: RegionSpec = None,
+    tree: FilePath | Tree | None = None,
     target: str | None = None,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
@@ -89,7 +92,10 @@ def predict(
         alignment, the target is used alone.
     :param regions: Where to predict: text such as `"chr1,chr2:1000-5000"`, a BED file, or
         `Region`s. By default, everywhere.
-    :param target: Another genome of the model's tree, to annotate in place of its own target.
+    :param tree: The tree of the alignment's species, or its file. By default, the model's if the
+        species are its own; otherwise the one in the MAF's header, or one that is estimated.
+    :param target: The genome to annotate. By default, the model's own if the alignment has it, and
+        otherwise that of the first row.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
     :param evidence: A file for each source that the model was trained with, by its name.
     :param allow_missing_evidence: Whether some of those sources may be left out.
@@ -108,6 +114,7 @@ def predict(
         alignment=alignment,
         relatives=relatives,
         genome=genome,
+        tree=tree,
         target=target,
         regions=regions,
         informants=informants,
@@ -125,7 +132,6 @@ def predict(
         checks.choice("decoder", decoder, ("gcrf", "chain"))
     if decoder == "chain" and model.recipe.scores_segments:
         raise InputError("this model scores whole segments; train one with --decoder chain")
-    model = model.for_target(inputs.renamed_target or model.target)
 
     applied: Application = Application.open(
         model, inputs, allow_missing_evidence=allow_missing_evidence
@@ -135,7 +141,8 @@ def predict(
             return Segmentation(
                 find_segments(applied.model, applied.genome, applied.parts, workers)
             )
-    if not force:
+    # An alignment of the model's own species needs no further proof.
+    if not (force or (len(applied.genome.species) > 1 and applied.model.tree is model.tree)):
         require_fit(applied.model, applied.genome, applied.parts)
     genes = stream_genes(applied, window)
     return genes if stream else genes.collect()
@@ -177,10 +184,8 @@ def predict_all(
     def annotate_each() -> Iterator[tuple[str, Prediction]]:
         for name in present:
             log.info("Annotating %s", name)
-            of_genome = replace(inputs, genome=fasta.get(name))
-            applied = Application.open(
-                model.for_target(name), of_genome, allow_missing_evidence=True
-            )
+            of_genome = replace(inputs, genome=fasta.get(name), tree=model.tree, target=name)
+            applied = Application.open(model, of_genome, allow_missing_evidence=True)
             yield name, stream_genes(applied).collect()
 
     return annotate_each()

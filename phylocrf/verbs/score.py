@@ -8,6 +8,7 @@ import numpy as np
 from phylocrf.data import checks
 from phylocrf.data.gene import Transcript
 from phylocrf.data.region import Region
+from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.open_frames import open_reading_frames, placed_in
 from phylocrf.genefinder.prediction.scoring import Score, score_transcripts
@@ -158,6 +159,8 @@ def score(
     relatives: Paths = None,
     genome: FilePath | None = None,
     regions: RegionSpec = None,
+    tree: FilePath | Tree | None = None,
+    target: str | None = None,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
     allow_missing_evidence: bool = False,
@@ -174,6 +177,8 @@ def score(
         alignment, the target is used alone.
     :param regions: Where to look: text such as `"chr1,chr2:1000-5000"`, a BED file, or `Region`s.
         By default, everywhere.
+    :param tree: The tree of the species, as for `predict`.
+    :param target: The genome that is asked about, as for `predict`.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
     :param evidence: A file for each source that the model was trained with, by its name.
     :param allow_missing_evidence: Whether some of those sources may be left out.
@@ -188,6 +193,8 @@ def score(
         relatives=relatives,
         genome=genome,
         regions=regions,
+        tree=tree,
+        target=target,
         informants=informants,
         evidence=evidence,
         rename=rename,

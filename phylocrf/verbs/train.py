@@ -1,8 +1,10 @@
 """Training a model from known genes or labels."""
 
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TypedDict, TypeVar, Unpack, overload
+from typing import NamedTuple, TypedDict, TypeVar, Unpack, overload
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -12,12 +14,14 @@ from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.genefinder.training.sets import Corpora, WeightedCorpus
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.genefinder.training.unannotated import leave_unannotated_open
-from phylocrf.io.files import FilePath
+from phylocrf.io.files import FilePath, open_input
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
+from phylocrf.io.spool import is_pipe
 from phylocrf.learning.checkpoint import Checkpoint
 from phylocrf.learning.digests import digest, digest_genome
 from phylocrf.learning.fitting import Run
@@ -29,8 +33,9 @@ from phylocrf.segmenter.model import LabelModel
 from phylocrf.segmenter.training import fit_label_model, open_labels
 from phylocrf.sources.alignments import Paths
 from phylocrf.sources.inputs import Inputs, Sources
-from phylocrf.sources.lineage import Lineage, open_lineage
+from phylocrf.sources.lineage import Lineage, open_near, open_with_any_tree
 from phylocrf.sources.sequences import shared_sequences
+from phylocrf.sources.sets import DataSet, Sets, open_sets
 
 AnyModel = TypeVar("AnyModel", Model, LabelModel)
 
@@ -66,11 +71,14 @@ class _Options(TypedDict, total=False):
 @overload
 def train(*, annotation: FilePath | Iterable[Transcript], **options: Unpack[_Options]) -> Model: ...
 @overload
+def train(*, sets: Sets, **options: Unpack[_Options]) -> Model: ...
+@overload
 def train(*, labels: FilePath, **options: Unpack[_Options]) -> LabelModel: ...
 def train(
     *,
     annotation: FilePath | Iterable[Transcript] | None = None,
     labels: FilePath | None = None,
+    sets: Sets | None = None,
     alignment: Paths = None,
     relatives: Paths = None,
     tree: FilePath | Tree | None = None,
@@ -97,11 +105,15 @@ def train(
     :param annotation: The known genes: a GFF3, GTF, genePred or BED12 file, or `Transcript`s. They
         may be a scattered sample, since the other stretches that look like genes are left open.
     :param labels: In place of genes, a BED file whose fourth column holds the labels.
+    :param sets: Several annotated data sets, in place of one: a TOML file of `[[set]]` tables, or
+        a list of dicts. Their keys are `annotation`, the keywords from `alignment` to `evidence`,
+        `rename`, and `weight`, which multiplies the set's share in the loss.
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
     :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
         as a list or by their names.
-    :param tree: The species tree, or its file. An alignment needs one.
-    :param target: The annotated genome, a leaf of the tree. An alignment needs one.
+    :param tree: The species tree, or its file. By default, the one in the MAF's header; failing
+        that, one is estimated.
+    :param target: The annotated genome, a leaf of the tree. By default, that of the first row.
     :param genome: The target's FASTA. It supplies the bases that no block covers. With no
         alignment, the model learns from the target alone.
     :param regions: Where to train: text such as `"chr1,chr2:1000-5000"`, a BED file, or
@@ -129,8 +141,11 @@ def train(
         together, or there are too few genes.
     :raises TrainingError: If the scores stop being finite.
     """
-    if (annotation is None) == (labels is None):
-        raise InputError("give either an annotation or labels")
+    if sum(given is not None for given in (annotation, labels, sets)) != 1:
+        raise InputError("give either an annotation or labels, or else sets")
+    of_one_set = (alignment, relatives, tree, target, genome, regions, informants, evidence, rename)
+    if sets is not None and any(of_one_set):
+        raise InputError("with sets, each set names its own inputs: give no others")
     if labels is not None and start_from is not None:
         raise InputError("only a gene model can be adapted")
     inputs = Inputs(
@@ -162,69 +177,98 @@ def train(
     if genetic_code is not None:
         code = GeneticCode.ncbi(genetic_code)
 
-    job = _Job(inputs, recipe, checkpoint, checks.whole_number("seed", seed))
-    if annotation is None:
-        return job.train_labels(checks.file_path("labels", labels))
-    return job.train_genes(annotation, code, base, is_complete=complete_annotation, force=force)
+    job = _Job(recipe, checkpoint, checks.whole_number("seed", seed))
+    if labels is not None:
+        return job.train_labels(inputs, checks.file_path("labels", labels))
+    data = [DataSet(inputs, annotation)]
+    if sets is not None:
+        data = open_sets(sets, threads=threads, scheduler=scheduler)
+    return job.train_genes(data, code, base, is_complete=complete_annotation, force=force)
 
 
 @dataclass(frozen=True)
 class _Job:
-    inputs: Inputs
     recipe: Recipe
     checkpoint: FilePath | None
     seed: int
 
     def train_genes(
         self,
-        annotation: FilePath | Iterable[Transcript],
+        data: Sequence[DataSet],
         code: GeneticCode,
         base: Model | None,
         *,
         is_complete: bool,
         force: bool,
     ) -> Model:
-        inputs = self.inputs
-        target, tree = open_lineage(inputs, Lineage(base.target, base.tree) if base else None)
-        transcripts = inputs.open_annotation(annotation, target)
-        regions = inputs.open_regions(target)
-        genome = inputs.open_genome(tree.species(target), regions)
-        corpus = Corpus.gather(genome, transcripts, regions, self.recipe.grammar(code))
-        log.info("Annotation: %s", corpus.reference)
+        sets = []
+        for number, each in enumerate(data, 1):
+            try:
+                sets.append(self._gather(each, code, base))
+            except InputError as error:
+                raise InputError(f"in set {number}, {error}") if len(data) > 1 else error from None
         if not (base or force):
-            _require_enough_genes(len(corpus.reference.parses), self.recipe)
-        with inputs.open_workers(genome) as workers:
+            _require_enough_genes(Corpora(sets).gene_count, self.recipe)
+        with ExitStack() as stack:
+            # Each set must be fit for the workers.
+            for each, (corpus, _, _) in zip(data, sets, strict=True):
+                workers = stack.enter_context(each.inputs.open_workers(corpus.genome))
             if not is_complete:
-                corpus = leave_unannotated_open(corpus, workers, base)
-            reference = corpus.reference
-            facts = (reference.parses, reference.uncertain, reference.grammar)
-            run = self._run(workers, genome, corpus.parts, facts)
-            return self._finish(fit_gene_model(corpus, tree, self.recipe, run, base=base), run)
+                sets = [
+                    each._replace(corpus=leave_unannotated_open(each.corpus, workers, base))
+                    for each in sets
+                ]
+            run = self._run(workers, [_facts(each) for each in sets])
+            return self._finish(fit_gene_model(Corpora(sets), self.recipe, run, base=base), run)
 
-    def train_labels(self, labels: FilePath) -> LabelModel:
-        inputs = self.inputs
-        target, tree = open_lineage(inputs)
-        intervals = open_labels(labels, target, inputs.names)
-        regions = inputs.open_regions(target)
-        genome = inputs.open_genome(tree.species(target), regions)
+    def train_labels(self, inputs: Inputs, labels: FilePath) -> LabelModel:
+        genome, tree, regions = open_with_any_tree(inputs)
+        intervals = open_labels(labels, genome.species[0], inputs.names)
         labelled = shared_sequences(genome, [region for region, _ in intervals], "label file")
         parts = genome.known_parts(regions or labelled)
         with inputs.open_workers(genome) as workers:
-            run = self._run(workers, genome, parts, intervals)
+            run = self._run(workers, [_Facts(genome, parts, intervals)])
             model = fit_label_model(genome, tree, intervals, parts, self.recipe, run)
             return self._finish(model, run)
 
-    def _run(
-        self, workers: Workers, genome: Genome, parts: Sequence[Region], labels: object
-    ) -> Run:
+    def _gather(self, data: DataSet, code: GeneticCode, base: Model | None) -> WeightedCorpus:
+        inputs, annotation, weight = data
+        if isinstance(annotation, str | os.PathLike) and not is_pipe(annotation):
+            with open_input(annotation):  # A wrong path is refused before the long work.
+                pass
+        if base:
+            genome, tree, regions = open_near(inputs, Lineage(base.target, base.tree))
+        else:
+            genome, tree, regions = open_with_any_tree(inputs)
+        transcripts = inputs.open_annotation(annotation, genome.species[0])
+        corpus = Corpus.gather(genome, transcripts, regions, self.recipe.grammar(code))
+        log.info("Annotation: %s", corpus.reference)
+        return WeightedCorpus(corpus, tree.keep(genome.species), weight)
+
+    def _run(self, workers: Workers, facts: Sequence["_Facts"]) -> Run:
         if self.checkpoint is None:
             return Run(workers, self.seed)
-        data = digest(digest_genome(genome, parts, workers), labels)
-        return Run(workers, self.seed, Checkpoint(self.checkpoint, data))
+        data = [(digest_genome(genome, parts, workers), labels) for genome, parts, labels in facts]
+        return Run(workers, self.seed, Checkpoint(self.checkpoint, digest(*data)))
 
     def _finish(self, model: AnyModel, run: Run) -> AnyModel:
         run.checkpoint.remove()
         return replace(model, provenance=model.provenance | {"seed": self.seed})
+
+
+class _Facts(NamedTuple):
+    """What a checkpoint must know of one set."""
+
+    genome: Genome
+    parts: Sequence[Region]
+    labels: object
+
+
+def _facts(member: WeightedCorpus) -> _Facts:
+    corpus, _, weight = member
+    reference = corpus.reference
+    labels = (reference.parses, reference.uncertain, reference.grammar, weight)
+    return _Facts(corpus.genome, corpus.parts, labels)
 
 
 def _require_enough_genes(count: int, recipe: Recipe) -> None:

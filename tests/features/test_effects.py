@@ -32,6 +32,7 @@ OPTIONS = {
     "mapped_classifiers": WINDOWS,
     "signal_conservation": WINDOWS,
     "signals": WINDOWS,
+    "tree_flanks": WINDOWS,
 }
 
 
@@ -83,7 +84,7 @@ def test_each_trained_array_has_an_effect_and_the_right_gradient(name):
     by_tables = scorer.backward(scorer.expand({name: weights}), prepared, by_potentials)
     gradient = scorer.contract({name: weights}, by_tables)[name]
 
-    trained = [key for key, parameter in parameters.items() if parameter.scale]
+    trained = [key for key, parameter in parameters.items() if np.any(parameter.scale)]
     assert trained
     for key in trained:
         step = 1e-4 * random.normal(size=weights[key].shape)

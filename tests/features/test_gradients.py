@@ -53,7 +53,10 @@ OTHERS = {
     "purines": {},
     "Saturating": {},
 }
-RECIPES = {name: phylocrf.Recipe.load(name) for name in ("default", "culotta", "contrast", "craig")}
+RECIPES = {
+    name: phylocrf.Recipe.load(name)
+    for name in ("default", "votes", "culotta", "contrast", "craig")
+}
 RECIPES["others"] = phylocrf.Recipe(features=OTHERS)
 
 
@@ -81,7 +84,8 @@ def corpus(simulated):
 
 
 def make_fit(model, corpus, recipe):
-    recipe = with_sources(recipe, corpus.genome).with_training(hide=0.0, dropout=())
+    recipe = with_sources(recipe, [corpus.genome]).with_training(hide=0.0, dropout=())
+    recipe = replace(recipe, second_pass=())
     setting = replace(model.setting, layout=GeneLayout(corpus.grammar))
     scorer = Scorer(setting, recipe.build(setting), np.float64)
     crf = GeneCRF(scorer, {}, site_filter=model.crf.site_filter)

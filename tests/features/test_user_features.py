@@ -52,7 +52,7 @@ def test_users_names_leave_the_bundled_model_and_recipes_alone():
 def test_a_users_feature_with_a_built_in_name_can_be_used_beside_it():
     built_in = REGISTRY["gaps"]
     mine = feature_named("gaps")
-    default = Recipe.load("default")
+    default = Recipe.load("votes")
     recipe = default.with_feature(mine).with_feature("gaps", scale=2)
     features = Recipe.from_dict(recipe.to_dict()).build(gene_context())
     assert type(features["gaps"]) is built_in

@@ -130,10 +130,11 @@ def test_every_genome_is_annotated_in_its_own_coordinates(simulated, simulated_i
     assert theirs > ours - 10 > 30
 
 
-def test_an_alignment_without_the_models_informants_is_refused(model, tmp_path):
+def test_an_alignment_without_the_trees_informants_is_refused(model, tmp_path):
     path = write(tmp_path, "a.maf", f"a\ns {TARGET}.c 0 4 + 4 ACGT\ns mouse.c 0 4 + 4 ACGT\n")
     with pytest.raises(InputError, match=r"none of the informants .* which has mouse"):
-        phylocrf.predict(model, alignment=path)
+        phylocrf.predict(model, alignment=path, tree=model.tree)
+    assert phylocrf.predict(model, alignment=path) == []
 
 
 def test_scores_of_given_transcripts(model, genes):

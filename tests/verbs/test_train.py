@@ -46,20 +46,20 @@ def tiny(data):
     return phylocrf.train(**data, recipe=TINY, threads=1)
 
 
-def counted_and_trained_loss(model, data):
-    """On the training data, by the recipe's own objective."""
-    crf = model.crf
+def counted_and_trained_loss(model, crf, data):
+    """Of a CRF's last pass, on the training data, by the recipe's own objective."""
     genome = phylocrf.open_alignment(data["alignment"], tree=model.tree, target=model.target)
     genes = phylocrf.read_annotation(data["annotation"])
     corpus = Corpus.gather(genome, genes, read_regions(data["regions"]), crf.grammar)
     pieces = [make_example(crf, genome, piece) for piece in corpus.pieces]
-    counted = replace(crf, weights=count_weights(crf.scorer, pieces, corpus.label_counts))
+    start = count_weights(crf.last_scorer, pieces, corpus.label_counts)
+    counted = replace(crf, weights=crf.weights | start)
     schedule = model.recipe.training
     objective = OBJECTIVES[schedule.objective]
     return [
         sum(
             objective(labels, each.potentials(inputs), schedule.margin)[0]
-            for inputs, labels in pieces
+            for inputs, labels, _ in pieces
         )
         for each in (counted, crf)
     ]
@@ -73,8 +73,9 @@ def test_every_recipe_learns_and_is_stored(data, name, tmp_path):
     model.save(tmp_path / "m")
     assert exon_f1(tmp_path / "m", data) > 25
     if recipe.training.objective != "generative":
-        counted, trained = counted_and_trained_loss(model, data)
-        assert trained < 0.9 * counted
+        for crf in {model.crf.first_pass, model.crf}:
+            counted, trained = counted_and_trained_loss(model, crf, data)
+            assert trained < 0.9 * counted
 
 
 def test_without_the_site_filter_every_motif_is_a_candidate(simulated, data, tmp_path):
@@ -101,9 +102,7 @@ def test_too_few_genes_are_refused_unless_a_model_is_adapted(data, tiny):
     "objective", ["generative", "likelihood", "margin", "label-accuracy", "boundary-accuracy"]
 )
 def test_every_objective_works_on_the_chain(data, objective):
-    model = phylocrf.train(
-        **data, recipe=TINY.without("phylogeny"), objective=objective, decoder="chain"
-    )
+    model = phylocrf.train(**data, recipe=TINY, objective=objective, decoder="chain")
     assert "lengths" not in model.scorer.features
     # Counting alone cannot discount features that overlap.
     assert exon_f1(model, data) > (10 if objective == "generative" else 25)
@@ -253,10 +252,10 @@ def test_a_model_adapts_to_another_tree(model, tmp_path):
     made = phylocrf.simulate("zymoseptoria", tmp_path, tree=tree, length=60_000, sequences=3)
     data = {"alignment": made.alignment, "annotation": made.truth["x"]}
     adapted = phylocrf.train(
-        **data, tree=tree, target="x", regions="seq1", start_from=model, recipe=TINY
+        **data, tree=tree, target="x", regions="seq1", start_from=model, recipe=QUICK
     )
     assert adapted.setting.species == ("x", "y", "z")
-    assert exon_f1(adapted, data) > 40
+    assert exon_f1(adapted, data) > exon_f1(model, data, force=True) + 10
 
 
 def test_annotate_needs_no_annotation_and_no_tree(tmp_path):

@@ -48,11 +48,13 @@ def decode(crf: GeneCRF, genome: Genome, with_tracks: bool, tiles: Sequence[Tile
     window = genome.joined_window(regions)
     inference = crf.infer(crf.views(window))
     path = inference.best_junctions
-    genes = genes_on_path(crf.junctions, inference, path, window.target, regions)
+    genes = genes_on_path(
+        crf.junctions, inference, path, window.target, regions, crf.exon_dependence
+    )
 
     position = inference.decoder.lattice.position
     intergenic = inference.occupancy(BACKGROUND)
-    content = inference.marginals.content if with_tracks else None
+    content = inference.class_posteriors if with_tracks else None
     is_known = window.target < UNKNOWN
     is_informed = is_known & (window.bases[1:].min(axis=0, initial=UNALIGNED) < UNALIGNED)
 

@@ -36,8 +36,7 @@ _MOST_MISSED = 1 / 3  # of all bases may lie in witnesses that the model leaves 
 
 
 def require_fit(model: Model, genome: Genome, parts: Sequence[Region]) -> None:
-    """An alignment of the model's own species needs no further proof."""
-    if len(genome.species) == 1 and (reason := find_misfit(model, genome, parts)):
+    if reason := find_misfit(model, genome, parts):
         raise InputError(
             f"the model ({model}) does not fit this genome: {reason}."
             " `phylocrf annotate` needs no model,"

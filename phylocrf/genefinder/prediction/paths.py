@@ -32,6 +32,7 @@ def genes_on_path(
     path: np.ndarray,
     bases: np.ndarray,
     regions: Sequence[Region],
+    exon_dependence: float = 0.0,
 ) -> list[list[Transcript]]:
     """The genes along some junctions, for each region of a joined window."""
     grammar = junctions.layout.grammar
@@ -55,12 +56,23 @@ def genes_on_path(
             phase=-gene.head.phase % 3,
             has_start=has_start,
             has_stop=is_stop[gene.tail.site],
-            probability=gene.probability,
+            probability=gene_probability(
+                gene.probability, gene.exon_probabilities, exon_dependence
+            ),
             exon_probabilities=gene.exon_probabilities,
             protein=f"M{protein[1:]}" if has_start else protein,  # Any start codon means M.
         )
         genes[owner].append(transcript)
     return genes
+
+
+def gene_probability(posterior: float, of_exons: Sequence[float], exon_dependence: float) -> float:
+    """Between a gene's posterior and that of its least likely exon, on a log scale.
+
+    A model errs at several exons of one gene together more often than it expects, so where its
+    exons are calibrated, its long genes are right more often than their posteriors say.
+    """
+    return posterior ** (1 - exon_dependence) * min(of_exons) ** exon_dependence
 
 
 def _split_path(junctions: Junctions, inference: Inference, path: np.ndarray) -> list[_Found]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.crf.semimarkov import Inference
-from phylocrf.data.candidates import NOT_FOUND
+from phylocrf.data.candidates import NOT_FOUND, Candidates
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region
@@ -18,7 +18,10 @@ from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.orf_graph import junctions_of_sites
 from phylocrf.genefinder.parses import Parse, paint_genes, read_gene
+from phylocrf.genefinder.prediction.paths import gene_probability
 from phylocrf.io.genome import Genome
+from phylocrf.learning.recipe import FIRST_PASS
+from phylocrf.learning.scorer import Scorer
 from phylocrf.parallel import Workers
 
 _BATCH = 250_000  # transcripts that start within so many bases are scored together
@@ -81,32 +84,65 @@ def _score_batch(crf: GeneCRF, genome: Genome, batch: _Batch) -> list[Score]:
         gene = gene.with_stop_codon(window.target, crf.grammar.code)
         parses.append(read_gene(gene, window.target, crf.grammar).parse)
         known_sites[gene.strand] += parses[-1].sites(len(window))
-    views = crf.views(window, [np.array(s, int).reshape(-1, 3) for s in known_sites.values()])
+    known = [np.array(sites, int).reshape(-1, 3) for sites in known_sites.values()]
 
-    prepared = crf.scorer.prepare(views)
-    potentials = crf.potentials(prepared)
-    inference = crf.decoder(views).infer(potentials).sharpened(crf.inverse_temperature)
+    first_pass = crf.first_pass
+    views = first_pass.views(window, known)
+    prepared = first_pass.scorer.prepare(views)
+    potentials = first_pass.potentials(prepared)
+    inference = first_pass.decoder(views).infer(potentials)
+    informed = first_pass.scorer.only(_reading_informants(first_pass.scorer))
+    from_informants = informed.potentials(informed.expand(crf.weights), prepared).content
+    on_tree = np.zeros(len(parses))
+    factor = crf.inverse_temperature
+    if crf.shortlist:
+        on_tree = factor * _second_pass_scores(crf, views, parses)
+        factor *= float(crf.weights[FIRST_PASS]["weight"][0])
+        views = crf.shortlist.views(views, inference, known, crf.scorer.setting.tree)
+        inference = crf.infer_untempered(views)
+    inference = inference.sharpened(crf.inverse_temperature)
     junctions = junctions_of_sites(inference.decoder.lattice.site)
-    features = crf.scorer.features
-    informed = {name: crf.tables[name] for name in features if features[name].source == INFORMANTS}
-    from_informants = crf.scorer.potentials(informed, prepared).content
 
     scores = []
-    for transcript, parse in zip(batch.transcripts, parses, strict=True):
+    for transcript, parse, second in zip(batch.transcripts, parses, on_tree.tolist(), strict=True):
         cells = _coding_cells(crf, parse)
-        total = float(potentials.content[cells].sum(dtype=float)) * crf.inverse_temperature
-        comparative = float(from_informants[cells].sum(dtype=float)) * crf.inverse_temperature
+        total = float(potentials.content[cells].sum(dtype=float)) * factor
+        comparative = float(from_informants[cells].sum(dtype=float)) * factor
         steps = _junctions_of(parse, views, junctions)
         segments = _segment_probabilities(inference, steps)
         score = Score(
             transcript=transcript,
-            comparative=comparative,
+            comparative=comparative + second,
             sequence=total - comparative,
-            probability=inference.run_probability(steps),
+            probability=gene_probability(
+                inference.run_probability(steps), segments[::2], crf.exon_dependence
+            ),
             exon_probabilities=segments[::2],
             intron_probabilities=segments[1::2],
         )
         scores.append(score)
+    return scores
+
+
+def _reading_informants(scorer: Scorer) -> list[str]:
+    return [name for name, feature in scorer.features.items() if feature.source == INFORMANTS]
+
+
+def _second_pass_scores(crf: GeneCRF, views: Sequence[View], parses: Sequence[Parse]) -> np.ndarray:
+    """What the informants say of each gene's signals and exons, even if the grammar forbids it."""
+    scorer = crf.last_scorer.only(_reading_informants(crf.last_scorer))
+    tables = {name: crf.tables[name] for name in scorer.features}
+    scores = np.zeros(len(parses))
+    for view, strand in zip(views, "+-", strict=True):
+        numbers = [n for n, parse in enumerate(parses) if parse.gene.strand == strand]
+        if not numbers:
+            continue
+        sites = [parses[number].sites(len(view)) for number in numbers]
+        gene_of_site = np.repeat(numbers, [len(of_gene) for of_gene in sites])
+        candidates, order = Candidates.of_exons(crf.grammar, np.concatenate(sites))
+        potentials = scorer.potentials(tables, scorer.prepare([view.with_candidates(candidates)]))
+        np.add.at(scores, gene_of_site[order], potentials.boundary)
+        np.add.at(scores, gene_of_site[::2], potentials.segment[: len(candidates.exons)])
     return scores
 
 

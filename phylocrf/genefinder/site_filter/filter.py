@@ -66,6 +66,9 @@ class SiteFilter:
             survivors.append(make_candidates(Sites(position, kind), grammar, keep))
         return survivors
 
+    def widened(self, by: float) -> "SiteFilter":
+        return replace(self, margin=self.margin + by)
+
     def blend(self, other: "SiteFilter", share: float) -> "SiteFilter":
         """Mix in a share of another filter's scores. Intron lengths stay this one's."""
         ours = self.tables

@@ -1,63 +1,110 @@
-"""Choosing the inverse temperature, so that exons are right as often as their posteriors say."""
+"""Making exons and genes right as often as their posteriors say."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.crf.semimarkov import Inference, SemiMarkov
+from phylocrf.crf.semimarkov import Inference
+from phylocrf.data.gene import Transcript
+from phylocrf.data.intervals import Intervals
+from phylocrf.data.region import Region
 from phylocrf.genefinder.gene_crf import GeneCRF
-from phylocrf.learning.examples import Example
+from phylocrf.genefinder.prediction.paths import gene_probability, genes_on_path
+from phylocrf.genefinder.training.pieces import Piece
+from phylocrf.genefinder.training.reference import Reference
+from phylocrf.genefinder.training.trial import Trial
+from phylocrf.io.genome import Genome
+from phylocrf.parallel import Workers
 
-_MOST_PIECES = 150
-_RANGE = (0.1, 1.5)
+_LOG_RANGE = np.log([0.1, 1.5])  # of the inverse temperature
 _HALVINGS = 7
 _MOST_FLATTERY = 0.2
 
 
-class _Verdicts(NamedTuple):
-    """The exons of an example's best parse that the reference can judge."""
-
+class _Decoded(NamedTuple):
     inference: Inference
-    first: np.ndarray  # the junction at which each begins
-    last: np.ndarray
-    right: int  # how many of them the reference has
-
-    def expected_right(self, inverse_temperature: float) -> float:
-        inference = self.inference.sharpened(inverse_temperature)
-        return inference.shares(self.first, self.last) @ inference.usage.junction[self.last]
+    path: np.ndarray
+    bases: np.ndarray
+    regions: list[Region]
 
 
-def calibrate(crf: GeneCRF, examples: Sequence[Example], inherited: float = 0.0) -> float:
-    """`inherited` is the share of the model that comes from other genes than these."""
-    step = -(-len(examples) // _MOST_PIECES)
-    verdicts = [_judge(crf, examples[number]) for number in range(0, len(examples), step)]
+class _Judge:
+    """Any annotated isoform is right. What touches a place that is left open is not judged."""
+
+    def __init__(self, reference: Reference) -> None:
+        isoforms = [*reference.used, *reference.unused]
+        self._genes = {(gene.sequence, gene.strand, gene.exons) for gene in isoforms}
+        self._exons = {(g.sequence, g.strand, exon) for g in isoforms for exon in g.exons}
+        self._known = Intervals((gene.region, gene) for gene in reference.used)
+        self._open = Intervals((region, region) for region in reference.uncertain)
+
+    def can_judge(self, gene: Transcript) -> bool:
+        is_labelled = self._known.overlapping(gene.region) or not self._open.overlapping(
+            gene.region
+        )
+        return gene.has_start and gene.has_stop and bool(is_labelled)
+
+    def right_genes(self, genes: Sequence[Transcript]) -> int:
+        return sum((gene.sequence, gene.strand, gene.exons) in self._genes for gene in genes)
+
+    def right_exons(self, genes: Sequence[Transcript]) -> int:
+        return sum((g.sequence, g.strand, exon) in self._exons for g in genes for exon in g.exons)
+
+
+def calibrated(
+    crf: GeneCRF, trial: Trial, exons_seen: int, inherited: float, workers: Workers
+) -> GeneCRF:
+    """`inherited` is the share of the model that comes from other genes than those it has seen."""
+    judge = _Judge(trial.corpus.reference)
+    decoded = list(workers.map(_decode, trial.pieces, crf, trial.genome))
+
+    def genes_at(inverse_temperature: float) -> list[Transcript]:
+        return [
+            gene
+            for inference, path, bases, regions in decoded
+            for genes in genes_on_path(
+                crf.junctions, inference.sharpened(inverse_temperature), path, bases, regions
+            )
+            for gene in genes
+            if judge.can_judge(gene)
+        ]
+
+    def expected_exons(log_factor: float) -> float:
+        return sum(sum(gene.exon_probabilities) for gene in genes_at(np.exp(log_factor)))
+
     # The model has seen these genes. The fewer they are, the more it flatters them.
-    seen = sum(len(each.last) for each in verdicts) * max(len(examples) / _MOST_PIECES, 1)
-    flattery = min(2.5 / np.sqrt(seen + 1), _MOST_FLATTERY) * (1 - inherited)
-    goal = sum(each.right for each in verdicts) * (1 - flattery)
+    flattery = min(2.5 / np.sqrt(exons_seen + 1), _MOST_FLATTERY) * (1 - inherited)
+    right_exons = judge.right_exons(genes_at(1.0)) * (1 - flattery)
+    inverse_temperature = float(np.exp(_solve(expected_exons, right_exons, *_LOG_RANGE)))
 
-    low, high = _RANGE
+    genes = genes_at(inverse_temperature)
+
+    def expected_genes(dependence: float) -> float:
+        return sum(
+            gene_probability(g.probability or 0, g.exon_probabilities, dependence) for g in genes
+        )
+
+    right_genes = judge.right_genes(genes) * (1 - flattery)
+    dependence = _solve(expected_genes, right_genes, 0, 1)
+    return replace(crf, inverse_temperature=inverse_temperature, exon_dependence=dependence)
+
+
+def _decode(crf: GeneCRF, genome: Genome, piece: Piece) -> _Decoded:
+    window = genome.joined_window(piece.regions)
+    inference = crf.infer_untempered(crf.views(window))
+    # The potentials are large, and the sweeps no longer need them.
+    slim = replace(inference, potentials=None)  # type: ignore[arg-type]
+    return _Decoded(slim, inference.best_junctions, window.target.copy(), piece.regions)
+
+
+def _solve(rising: Callable[[float], float], goal: float, low: float, high: float) -> float:
+    """Where a function comes nearest to a goal."""
     for _ in range(_HALVINGS):
-        middle = np.sqrt(low * high)
-        if sum(each.expected_right(middle) for each in verdicts) < goal:
+        middle = (low + high) / 2
+        if rising(middle) < goal:
             low = middle
         else:
             high = middle
-    return float(np.sqrt(low * high))
-
-
-def _judge(crf: GeneCRF, example: Example) -> _Verdicts:
-    prepared, labels = example
-    assert isinstance(labels.free, SemiMarkov)
-    lattice = labels.free.lattice
-    inference = labels.free.infer(crf.potentials(prepared))
-    path = inference.best_junctions
-    verdicts = np.append(labels.boundaries, 0)[lattice.site[path]]
-    ends = np.flatnonzero(crf.junctions.tables.closes_exon[lattice.kind[path]])
-    ends = ends[(verdicts[ends] != 0) & (verdicts[ends - 1] != 0)]
-    right = np.count_nonzero((verdicts[ends] > 0) & (verdicts[ends - 1] > 0))
-    # The potentials are large, and the sweeps no longer need them.
-    slim = replace(inference, potentials=None)  # type: ignore[arg-type]
-    return _Verdicts(slim, path[ends - 1], path[ends], int(right))
+    return float((low + high) / 2)

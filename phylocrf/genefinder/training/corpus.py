@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
 
 from phylocrf.caching import cached_property
-from phylocrf.data.errors import InputError, some_of
+from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.intervals import Intervals
@@ -17,10 +14,12 @@ from phylocrf.genefinder.training.counts import count_labels, with_bounds
 from phylocrf.genefinder.training.pieces import Piece, cut_pieces
 from phylocrf.genefinder.training.reference import OUTSIDE, PSEUDO, UNSEQUENCED, Reference
 from phylocrf.io.genome import Genome
+from phylocrf.learning.examples import EXAMPLE_LENGTH
 from phylocrf.sources.sequences import shared_sequences
 
 _LEAST_VALID_SHARE = 0.2  # with fewer valid genes than this, the annotation is not of this genome
 _CLEARANCE = 5  # beyond the shortest intron, between a cut and an exon's end
+_ALONE_IF_LOCI = 0.8  # of the genes, each on a stretch of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +75,12 @@ class Corpus:
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        shortest_intron = max(state.shortest for state in self.grammar.introns)
-        pieces = cut_pieces(self.parts, self.reference, shortest_intron + _CLEARANCE)
+        return self.cut(EXAMPLE_LENGTH, whole_genes=False)
+
+    def cut(self, length: int, *, whole_genes: bool) -> list[Piece]:
+        """Pieces of about a length. With `whole_genes`, most of them end between genes."""
+        clearance = max(state.shortest for state in self.grammar.introns) + _CLEARANCE
+        pieces = cut_pieces(self.parts, self.reference, length, clearance, whole_genes=whole_genes)
         return [piece for piece in pieces if not piece.is_open]
 
     def sample(self, most: int) -> list[Piece]:
@@ -89,19 +92,12 @@ class Corpus:
     def bases(self) -> int:
         return sum(part.length for part in self.parts)
 
-    @property
-    def long_gene(self) -> int:
-        return int(np.quantile([gene.region.length for gene in self.reference.used], 0.99))
-
-    @property
-    def provenance(self) -> dict[str, Any]:
-        return {
-            "sequences": some_of(dict.fromkeys(part.sequence for part in self.parts), 10),
-            "bases": self.bases,
-            "genes_used": len(self.reference.parses),
-            "genes_set_aside": dict(self.reference.set_aside),
-            "unannotated_left_open": self.unannotated,
-        }
+    @cached_property
+    def are_loci(self) -> bool:
+        """Whether the genes were cut out of their genome one by one."""
+        genes = Intervals((gene.region, gene) for gene in self.reference.used)
+        alone = sum(len(genes.overlapping(part)) == 1 for part in self.parts)
+        return alone >= _ALONE_IF_LOCI * len(self.reference.parses)
 
 
 def _require_agreement(reference: Reference) -> None:

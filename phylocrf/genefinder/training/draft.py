@@ -33,7 +33,7 @@ _MARGIN = 7.0
 def count_draft(corpus: Corpus, workers: Workers) -> GeneCRF:
     flanked = merge_regions(gene.region.widened(_COUNTED_FLANK) for gene in corpus.reference.used)
     near_genes = replace(corpus, parts=subtract(corpus.parts, subtract(corpus.parts, flanked)))
-    crf = small_crf(corpus, small_recipe(corpus.grammar, weight=1.0))
+    crf = small_crf(corpus, corpus.grammar, small_recipe(corpus.grammar, weight=1.0))
     make = partial(make_example, crf, corpus.genome.alone)
     examples = ExampleCache(make, near_genes.sample(_COUNTED_PIECES)).filled(workers)
     crf = replace(crf, weights=count_weights(crf.scorer, examples, corpus.label_counts))

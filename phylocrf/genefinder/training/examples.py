@@ -20,7 +20,7 @@ def make_example(crf: GeneCRF, genome: Genome, piece: Piece) -> Example:
             _judge_sites(minus.candidates, known_minus, classes[::-1]),
         ]
     )
-    return label_example(crf.scorer, views, crf.decoder(views), classes, boundaries)
+    return label_example(crf.last_scorer, views, crf.decoder(views), classes, boundaries)
 
 
 def _judge_sites(candidates: Candidates, known: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.window import spaced_offsets
 from phylocrf.genefinder.parses import Parse, paint_genes
 from phylocrf.genefinder.training.reference import Reference
-from phylocrf.learning.examples import EXAMPLE_LENGTH
+
+_CUTS_PER_BLIND_CUT = 4
 
 
 class Stretch(NamedTuple):
@@ -89,8 +90,10 @@ class Piece:
         return [np.array(sites, int).reshape(-1, 3) for sites in found.values()]
 
 
-def cut_pieces(parts: Sequence[Region], reference: Reference, clearance: int) -> list[Piece]:
-    """Cuts fall inside genes too, which teaches the model partial genes.
+def cut_pieces(
+    parts: Sequence[Region], reference: Reference, length: int, clearance: int, *, whole_genes: bool
+) -> list[Piece]:
+    """Some cuts fall inside genes, which teaches partial genes. With `whole_genes`, few do.
 
     They keep `clearance` bases from any exon's end, so that every stub has a legal parse.
     """
@@ -99,25 +102,36 @@ def cut_pieces(parts: Sequence[Region], reference: Reference, clearance: int) ->
     tiles = [
         part.clip(start, end)
         for part in parts
-        for start, end in pairwise(_cuts(part, parses, clearance))
+        for start, end in pairwise(_cuts(part, parses, length, clearance, whole_genes))
     ]
     return [
         Piece(
             [Stretch(tile, parses.overlapping(tile), uncertain.overlapping(tile)) for tile in batch]
         )
-        for batch in batch_regions(tiles, EXAMPLE_LENGTH)
+        for batch in batch_regions(tiles, length)
     ]
 
 
-def _cuts(part: Region, parses: Intervals[Parse], clearance: int) -> list[int]:
+def _cuts(
+    part: Region, parses: Intervals[Parse], length: int, clearance: int, whole_genes: bool
+) -> list[int]:
     def exon_ends_near(cut: int) -> list[int]:
         nearby = parses.overlapping(part.clip(cut - clearance, cut + clearance))
         ends = (end for gene, _ in nearby for exon in gene.exons for end in exon)
         return [end for end in ends if abs(end - cut) < clearance]
 
+    def after_gene(cut: int) -> int:
+        """The middle of the next gap, if the cut is in a gene that ends within a piece's length."""
+        ahead = sorted(gene.region for gene, _ in parses.overlapping(part.clip(cut, cut + length)))
+        if not ahead or ahead[0].start > cut or ahead[0].end >= cut + length:
+            return cut
+        return (ahead[0].end + (ahead[1].start if ahead[1:] else cut + length)) // 2
+
     cuts = [part.start]
-    for tile in part.tiles(EXAMPLE_LENGTH)[1:]:
+    for number, tile in enumerate(part.tiles(length)[1:]):
         cut = max(tile.start, cuts[-1] + 1)
+        if whole_genes and number % _CUTS_PER_BLIND_CUT:
+            cut = after_gene(cut)
         while ends := exon_ends_near(cut):
             cut = max(ends) + clearance
         if cut < part.end:

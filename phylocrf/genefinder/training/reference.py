@@ -40,6 +40,7 @@ class Reference:
     uncertain: list[Region] = field(default_factory=list)
     set_aside: Counter[str] = field(default_factory=Counter)
     other_isoforms: int = 0
+    unused: list[Transcript] = field(default_factory=list)  # set aside, or another isoform
 
     @property
     def used(self) -> list[Transcript]:
@@ -70,8 +71,9 @@ class Reference:
                 else:
                     valid.append(best.parse)
                 # Another isoform's own exons may lie beyond the chosen one.
-                others = [checked.parse.gene.region for checked in isoforms if checked is not best]
-                self.uncertain += others
+                others = [checked.parse.gene for checked in isoforms if checked is not best]
+                self.uncertain += [other.region for other in others]
+                self.unused += others
                 self.other_isoforms += len(others)
 
         # Position p is at p + 1, and genes must not even touch.
@@ -110,6 +112,7 @@ class Reference:
 
     def _put_aside(self, gene: Transcript, fault: str) -> None:
         self.set_aside[fault] += 1
+        self.unused.append(gene)
         # The true ends of an incomplete gene lie somewhere beyond the annotated ones.
         margin = max(gene.region.length, _LEAST_MARGIN) if fault in (NO_START, NO_STOP) else 0
         self.uncertain.append(gene.region.widened(margin))

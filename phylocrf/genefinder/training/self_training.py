@@ -16,6 +16,7 @@ from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.seeds import SHORTEST_INTRON, find_seeds, with_vague_introns
+from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.genome import Genome
 from phylocrf.learning.fitting import Run
@@ -64,7 +65,7 @@ def train_itself(
     seeds = find_seeds(counting.genome, counting.parts, grammar)
     corpus = Corpus.gather(counting.genome, seeds, counting.parts, grammar)
     log.info("Seeds: %d open reading frames", len(corpus.reference.parses))
-    model = fit_gene_model(with_vague_introns(corpus), tree, counting.recipe, run)
+    model = fit_gene_model(Corpora.of(with_vague_introns(corpus), tree), counting.recipe, run)
     for stage in (counting, training):
         model = _train_until_settled(model, stage, grammar, run)
     return replace(model, provenance=model.provenance | {"self_trained": True, "seed": run.seed})
@@ -82,7 +83,9 @@ def _train_until_settled(model: Model, stage: _Stage, grammar: Grammar, run: Run
         corpus = Corpus.gather(stage.genome, trusted, stage.parts, grammar, doubted)
         # Each round's limit lies below its shortest introns, so without a floor it would sink.
         corpus = corpus.with_shortest_intron(SHORTEST_INTRON)
-        model = fit_gene_model(corpus, model.tree, stage.recipe, run, like=model.setting)
+        model = fit_gene_model(
+            Corpora.of(corpus, model.tree), stage.recipe, run, like=model.setting
+        )
         before = genes
     return model
 

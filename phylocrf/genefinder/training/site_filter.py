@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -20,9 +19,10 @@ from phylocrf.genefinder.site_filter.filter import (
 )
 from phylocrf.genefinder.site_filter.sweep import KMER
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.genefinder.training.examples import make_example
-from phylocrf.learning.examples import Example, ExampleCache
-from phylocrf.learning.fitting import Run, count_weights, fit_weights
+from phylocrf.genefinder.training.pooled_examples import PooledExamples
+from phylocrf.genefinder.training.sets import Corpora
+from phylocrf.learning.examples import Example
+from phylocrf.learning.fitting import Run, fit_weights
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import Schedule
 from phylocrf.learning.scorer import Scorer
@@ -34,23 +34,26 @@ _CHECKED_PIECES = 120
 _LONGEST_INTRON_BOUND = 120
 
 
-def train_site_filter(corpus: Corpus, run: Run, counted_only: bool = False) -> SiteFilter:
-    recipe = small_recipe(corpus.grammar, weight=1.0 if counted_only else 0.5)
-    crf = small_crf(corpus, recipe)
-    make = partial(make_example, crf, corpus.genome.alone)
-    examples = ExampleCache(make, corpus.sample(_MOST_PIECES)).filled(run.workers)
-    weights = count_weights(crf.scorer, examples, corpus.label_counts)
+def train_site_filter(corpora: Corpora, run: Run, counted_only: bool = False) -> SiteFilter:
+    recipe = small_recipe(corpora.grammar, weight=1.0 if counted_only else 0.5)
+    alone = corpora.alone
+    scale = corpora.intron_scale
+    crfs = [small_crf(each.corpus, corpora.grammar, recipe, scale) for each in alone.sets]
+    crf = crfs[alone.sets.index(alone.main)]
+    pieces = [each.corpus.sample(_MOST_PIECES) for each in alone.sets]
+    pooled = PooledExamples.make(alone, crf.scorer, crfs, pieces, run.workers)
+    examples = pooled.examples
+    weights = pooled.count()
     if not counted_only:
         weights = fit_weights(
-            crf.scorer, recipe, examples, weights, run, "Training the site filter"
+            pooled.scorer, recipe, examples, weights, run, "Training the site filter"
         )
     crf = replace(crf, weights=weights)
+    least_signals = _least_signals(replace(crf, scorer=pooled.scorer), examples)
 
     # Counted scores are overconfident, and so are those trained on few genes.
-    margin = _MARGIN * (1.5 if counted_only else 1) + min(
-        _flattery(len(corpus.reference.parses)), 6
-    )
-    return SiteFilter(crf.layout, filter_tables(crf, _least_signals(crf, examples)), margin)
+    margin = _MARGIN * (1.5 if counted_only else 1) + min(_flattery(corpora.gene_count), 6)
+    return SiteFilter(crf.layout, filter_tables(crf, least_signals), margin)
 
 
 def small_recipe(grammar: Grammar, weight: float) -> Recipe:
@@ -67,15 +70,19 @@ def small_recipe(grammar: Grammar, weight: float) -> Recipe:
     )
 
 
-def small_crf(corpus: Corpus, recipe: Recipe) -> GeneCRF:
+def small_crf(
+    corpus: Corpus, grammar: Grammar, recipe: Recipe, intron_scale: float = 1.0
+) -> GeneCRF:
     """It has no weights yet. Only its short introns have a length model."""
     bounds = {
         state.role: max(min(state.bound, _LONGEST_INTRON_BOUND), state.shortest)
-        for state in corpus.grammar.introns
+        for state in grammar.introns
     }
-    grammar = corpus.grammar.without_lengths().with_lengths(bounds=bounds)
+    grammar = grammar.without_lengths().with_lengths(bounds=bounds)
     target = corpus.genome.species[0]
-    setting = FeatureContext(junctions_of(grammar).layout, Tree.lone(target), target)
+    setting = FeatureContext(
+        junctions_of(grammar).layout, Tree.lone(target), target, intron_scale=intron_scale
+    )
     return GeneCRF(Scorer(setting, recipe.build(setting)), weights={})
 
 
@@ -115,13 +122,13 @@ def _least_signals(crf: GeneCRF, examples: Sequence[Example]) -> np.ndarray:
     """For each kind of splice site, a score that nearly all the true ones exceed."""
 
     def true_sites(example: Example) -> np.ndarray:
-        prepared, labels = example
+        prepared, labels, _ = example
         potentials = crf.potentials(prepared)
         kinds = np.concatenate([inputs["signals"].kind for inputs in prepared.inputs])
         _, marginals = labels.free.marginals(potentials)
         return np.array([kinds, potentials.boundary, marginals.boundary])[:, labels.boundaries > 0]
 
-    checked = range(min(len(examples), _CHECKED_PIECES))
+    checked = range(0, len(examples), -(-len(examples) // _CHECKED_PIECES))
     kinds, scores, posteriors = np.hstack([true_sites(examples[number]) for number in checked])
     least = np.full(len(crf.grammar.kinds), -np.inf)
     for kind in np.flatnonzero(crf.grammar.is_splice_site):

@@ -2,27 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from phylocrf.data.alphabet import UNKNOWN
 from phylocrf.data.grammar import Grammar
-from phylocrf.data.layout import DONT_CARE
-from phylocrf.data.tree import Tree
+from phylocrf.data.layout import DONT_CARE, GeneLayout
 from phylocrf.data.window import Window
-from phylocrf.features.base import FeatureContext
+from phylocrf.features.base import INFORMANTS, FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.site_filter.filter import SiteFilter
-from phylocrf.genefinder.training.calibration import calibrate
 from phylocrf.genefinder.training.corpus import Corpus
-from phylocrf.genefinder.training.examples import make_example
+from phylocrf.genefinder.training.isochores import without_needless_gc
+from phylocrf.genefinder.training.passes import Passes
+from phylocrf.genefinder.training.sets import Corpora, WeightedCorpus
 from phylocrf.genefinder.training.site_filter import train_site_filter
+from phylocrf.genefinder.transfer import carried_over
 from phylocrf.learning.context import make_context, with_sources
-from phylocrf.learning.examples import ExampleCache
-from phylocrf.learning.fitting import Run, count_weights, fit_weights
+from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.learning.scorer import Nested, Scorer
@@ -37,8 +36,7 @@ _SIMULATION_PIECES = 60
 
 
 def fit_gene_model(
-    corpus: Corpus,
-    tree: Tree,
+    corpora: Corpora,
     recipe: Recipe,
     run: Run,
     *,
@@ -48,53 +46,86 @@ def fit_gene_model(
 ) -> Model:
     """With `base`, its weights are the start and the centre of the prior.
 
-    `site_filter` saves training one, where that has been done on the same corpus, and `like`
+    `site_filter` saves training one, where that has been done on the same genes, and `like`
     saves fitting the tree again.
     """
-    recipe = with_sources(recipe, corpus.genome)
-    layout = junctions_of(_choose_grammar(corpus, recipe, base)).layout
-    like = base.setting if base else like
-    setting = make_context(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
+    recipe = with_sources(recipe, [each.corpus.genome for each in corpora.sets])
+    recipe = without_needless_gc(recipe, corpora, base.recipe if base else None)
+    layout = junctions_of(_choose_grammar(corpora, recipe, base)).layout
+    settings = _settings(corpora, layout, recipe, base.setting if base else like)
+    setting = settings[corpora.sets.index(corpora.main)]
     scorer = Scorer(setting, recipe.build(setting))
-    inherited = _inherit(base, scorer, recipe) if base else {}
-    fresh = [name for name in scorer.features if name not in inherited]
-
-    # If only evidence is new, the rest of the model is left exactly as it was.
-    adds_evidence = (
-        base is not None
-        and (base.target, base.recipe.site_filter) == (setting.target, recipe.site_filter)
-        and bool(fresh)
-        and all(scorer.features[name].source in corpus.genome.evidence for name in fresh)
-    )
-    trained = recipe
-    if base and adds_evidence:
-        site_filter = base.crf.site_filter
-        trained = replace(recipe, trained=tuple(f"{name}.*" for name in fresh))
-    elif recipe.site_filter:
-        is_counted = recipe.training.objective == GENERATIVE
-        site_filter = site_filter or train_site_filter(corpus, run, counted_only=is_counted)
-        site_filter = _blend(site_filter, base, corpus)
-    crf = GeneCRF(scorer, weights={}, site_filter=site_filter if recipe.site_filter else None)
-
-    make = partial(make_example, crf, corpus.genome.with_species(setting.species))
-    examples = ExampleCache(make, corpus.pieces).filled(run.workers)
-    start = count_weights(scorer, examples, corpus.label_counts, inherited)
-    crf = replace(crf, weights=fit_weights(scorer, trained, examples, start, run))
-    if base and adds_evidence:
-        inverse_temperature = base.crf.inverse_temperature
+    if base:
+        inherited = _inherit(base, scorer, recipe)
+        passes = Passes(corpora, settings, recipe, run, inherited, _share_of_base(corpora))
+        crf = _adapt(base, scorer, passes)
     else:
-        inverse_temperature = calibrate(crf, examples, _share_of_base(corpus) if base else 0)
+        passes = Passes(corpora, settings, recipe, run)
+        crf = passes.both(scorer, site_filter or new_filter(corpora, recipe, run))
     return Model(
         recipe=recipe,
-        crf=replace(crf, inverse_temperature=inverse_temperature),
-        simulation=_simulation_parameters(corpus, setting),
-        provenance=corpus.provenance,
-        long_gene=max(corpus.long_gene, base.long_gene if base else 0),
+        crf=crf,
+        simulation=_simulation_parameters(corpora.main.corpus, setting),
+        provenance=corpora.provenance,
+        long_gene=max(corpora.long_gene, base.long_gene if base else 0),
     )
 
 
-def _choose_grammar(corpus: Corpus, recipe: Recipe, base: Model | None) -> Grammar:
-    grammar = corpus.grammar
+def new_filter(corpora: Corpora, recipe: Recipe, run: Run) -> SiteFilter | None:
+    if not recipe.site_filter:
+        return None
+    is_counted = recipe.training.objective == GENERATIVE
+    return train_site_filter(corpora, run, counted_only=is_counted)
+
+
+def _adapt(base: Model, scorer: Scorer, passes: Passes) -> GeneCRF:
+    """What need not change is left exactly as it was."""
+    recipe = passes.recipe
+    fresh = [name for name in scorer.features if name not in passes.inherited]
+    second_pass = recipe.second_pass_of(scorer.features)
+    first_scorer = passes.first_scorer(scorer)
+    is_same_target = base.target == scorer.setting.target
+    is_like_base = is_same_target and base.recipe.site_filter == recipe.site_filter
+
+    only_evidence_is_new = bool(fresh) and all(
+        scorer.features[name].source not in ("", INFORMANTS) and name not in second_pass
+        for name in fresh
+    )
+    if is_like_base and only_evidence_is_new:
+        of_evidence = replace(recipe, trained=tuple(f"{name}.*" for name in fresh))
+        first = replace(passes, recipe=of_evidence).first(first_scorer, base.crf.site_filter)
+        crf = replace(base.crf, scorer=scorer, weights=passes.inherited | first.weights)
+        return crf if crf.has_second_pass else crf.first_pass
+
+    first_may_change = any(
+        name in fresh or recipe.trains(name, key)
+        for name, parameters in first_scorer.parameters.items()
+        for key in parameters
+    )
+    if is_like_base and not first_may_change:
+        weights = {name: passes.inherited[name] for name in first_scorer.features}
+        first = replace(base.crf.first_pass, scorer=first_scorer, weights=weights)
+        return passes.after(first, scorer, widenings=(0,))
+    site_filter = new_filter(passes.corpora, recipe, passes.run)
+    return passes.both(scorer, site_filter and _blend(site_filter, base, passes.corpora))
+
+
+def _settings(
+    corpora: Corpora, layout: GeneLayout, recipe: Recipe, like: FeatureContext | None
+) -> list[FeatureContext]:
+    """One for each set. The clades of all are matched to those of the main one."""
+
+    def setting_of(member: WeightedCorpus, like: FeatureContext | None) -> FeatureContext:
+        corpus, tree, _ = member
+        setting = make_context(layout, tree, corpus.genome, corpus.parts, recipe.clades, like)
+        return replace(setting, intron_scale=corpora.intron_scale)
+
+    main = setting_of(corpora.main, like)
+    return [main if each is corpora.main else setting_of(each, main) for each in corpora.sets]
+
+
+def _choose_grammar(corpora: Corpora, recipe: Recipe, base: Model | None) -> Grammar:
+    grammar = corpora.grammar
     if base:
         # The inherited tables of lengths must keep their shapes.
         old = {state.role: state for state in base.crf.grammar.states}
@@ -112,31 +143,24 @@ def _has_same_sites(first: Grammar, second: Grammar) -> bool:
     return [kind.name for kind in first.kinds] == [kind.name for kind in second.kinds]
 
 
-def _blend(site_filter: SiteFilter, base: Model | None, corpus: Corpus) -> SiteFilter:
-    if not (base and base.crf.site_filter and _has_same_sites(base.crf.grammar, corpus.grammar)):
+def _blend(site_filter: SiteFilter, base: Model | None, corpora: Corpora) -> SiteFilter:
+    if not (base and base.crf.site_filter and _has_same_sites(base.crf.grammar, corpora.grammar)):
         return site_filter
-    return site_filter.blend(base.crf.site_filter, _share_of_base(corpus))
+    return site_filter.blend(base.crf.site_filter, _share_of_base(corpora))
 
 
-def _share_of_base(corpus: Corpus) -> float:
+def _share_of_base(corpora: Corpora) -> float:
     """How much of an adapted model is owed to the one that it started from."""
-    return 1 / (1 + len(corpus.reference.parses) / _GENES_WORTH_A_MODEL)
+    return 1 / (1 + corpora.gene_count / _GENES_WORTH_A_MODEL)
 
 
 def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
     """The weights of those features that mean the same in the new model."""
-    setting = scorer.setting
-    same_tree = base.tree.names == setting.tree.names and base.target == setting.target
-    inherited = {}
-    for name, feature in scorer.features.items():
-        weights = base.crf.weights.get(name)
-        if weights is None or recipe.features[name] != base.recipe.features[name]:
-            continue
-        shapes = {key: parameter.start.shape for key, parameter in scorer.parameters[name].items()}
-        has_shapes = shapes == {key: array.shape for key, array in weights.items()}
-        if has_shapes and (same_tree or not feature.fits_one_tree):
-            inherited[name] = weights
-    return inherited
+    return {
+        name: weights
+        for name, weights in carried_over(base.crf, scorer).items()
+        if recipe.features.get(name) == base.recipe.features.get(name)
+    }
 
 
 def _simulation_parameters(corpus: Corpus, setting: FeatureContext) -> SimulationParameters:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.caching import cached_property
-from phylocrf.data.errors import InputError, nearest, some_of
+from phylocrf.data.errors import AbsentTargetError, InputError, nearest, some_of
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.window import Window
 from phylocrf.io.fasta import Fasta
@@ -175,7 +175,7 @@ def _require_target(scan: Scan, paths: Sequence[FilePath]) -> None:
     if not scan.lengths:
         target = scan.sources.target
         similar = nearest(target, sorted(scan.sources.all_species()))
-        raise InputError(
+        raise AbsentTargetError(
             f"no row belongs to the target {target};"
             f" the nearest names in the alignment are {similar}"
             f" (--rename maps names; {NAME_THE_INFORMANT})",

@@ -1,0 +1,132 @@
+"""Fitting the weights of a gene finder's first pass, and then those of its second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil
+
+import numpy as np
+
+from phylocrf.features.base import FeatureContext
+from phylocrf.genefinder.gene_crf import GeneCRF
+from phylocrf.genefinder.shortlist import Shortlist
+from phylocrf.genefinder.site_filter.filter import SiteFilter
+from phylocrf.genefinder.training.calibration import calibrated
+from phylocrf.genefinder.training.narrowing import narrowest
+from phylocrf.genefinder.training.pieces import Piece
+from phylocrf.genefinder.training.pooled_examples import PooledExamples
+from phylocrf.genefinder.training.sets import Corpora
+from phylocrf.genefinder.training.trial import Trial
+from phylocrf.genefinder.transfer import transferred
+from phylocrf.learning.fitting import Run, fit_weights
+from phylocrf.learning.recipe import Recipe
+from phylocrf.learning.schedule import GENERATIVE
+from phylocrf.learning.scorer import Nested, Scorer
+
+_WIDENINGS = (0, 1, 2, 3, 4)  # of the site filter's margin, that may be needed
+_WIDENING_BY_LENGTH = 1.5  # at least this much for each substitution on the tree
+_SECOND_PASS_PIECES = (100_000, 500_000)  # their least and greatest length
+_SECOND_PRIOR = 2.5  # times as precise; the second pass often has only a few aligned genes
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    corpora: Corpora
+    settings: Sequence[FeatureContext]  # one for each set
+    recipe: Recipe
+    run: Run
+    inherited: Nested = field(default_factory=dict)  # the start, and the centre of the prior
+    inherited_share: float = 0.0  # of the model, that is owed to other genes than these
+
+    def first_scorer(self, scorer: Scorer) -> Scorer:
+        return scorer.only(scorer.features.keys() - self.recipe.second_pass_of(scorer.features))
+
+    def both(self, scorer: Scorer, site_filter: SiteFilter | None) -> GeneCRF:
+        """`scorer` has the features of both passes."""
+        first = self.first(self.first_scorer(scorer), site_filter)
+        is_counted = self.recipe.training.objective == GENERATIVE
+        widenings: Sequence[int] = (0,) if is_counted else _WIDENINGS
+        if self.recipe.second_pass_of(scorer.features):
+            first = self._calibrated(first)
+            # The training genes hide how often telling informants rescue a site.
+            least = min(int(_WIDENING_BY_LENGTH * scorer.setting.tree.total_length), widenings[-1])
+            widenings = [by for by in widenings if by >= least]
+        return self.after(first, scorer, widenings)
+
+    def first(self, scorer: Scorer, site_filter: SiteFilter | None) -> GeneCRF:
+        crf = GeneCRF(scorer, weights={}, site_filter=site_filter)
+        crfs = [replace(crf, scorer=self._for_set(n, scorer)) for n in range(len(self.settings))]
+        pieces = [each.corpus.pieces for each in self.corpora.sets]
+        return self._fit(crf, crfs, pieces, self.recipe, "Training")
+
+    def after(self, first: GeneCRF, scorer: Scorer, widenings: Sequence[float]) -> GeneCRF:
+        """Add the second pass, if there is one, and then settle the limits and calibrate."""
+        usual = first.site_filter
+        filters = [usual.widened(by) for by in widenings] if usual else [None]
+        crf = replace(first, site_filter=filters[-1])
+        if self.recipe.second_pass_of(scorer.features):
+            crf = self._second(crf, scorer)
+        if len(filters) > 1:
+            chosen = narrowest(crf, filters, self._trial(crf), self.run.workers)
+            crf = replace(crf, site_filter=chosen)
+        return self._calibrated(crf)
+
+    def _second(self, first: GeneCRF, scorer: Scorer) -> GeneCRF:
+        names = self.recipe.second_pass_of(scorer.features)
+        shortlist = Shortlist(first.inverse_temperature)
+        crf = replace(first, scorer=scorer, second_pass=names, shortlist=shortlist)
+        crfs = []
+        pieces = []
+        for number, member in enumerate(self.corpora.sets):
+            known = transferred(first, self.recipe, self.settings[number])
+            both = self._for_set(number, scorer).only({*known.scorer.features, *names})
+            crfs.append(replace(crf, scorer=both, weights=known.weights))
+            has_work = crfs[-1].has_second_pass
+            pieces.append(member.corpus.cut(self._long_piece, whole_genes=True) if has_work else [])
+
+        # There are few weights, and the pieces are long.
+        schedule = self.recipe.training
+        recipe = self.recipe.with_training(
+            epochs=ceil(schedule.epochs / 4),
+            least_steps=schedule.least_steps // 2 * sum(map(bool, pieces)),
+            batch=ceil(schedule.batch / 2),
+            most_steps=ceil(schedule.most_steps / 8),
+            prior=min(schedule.prior * _SECOND_PRIOR, 1e9),
+            hide=0.0,
+            objective=schedule.objective.replace("label-", "boundary-"),
+        )
+        return self._fit(crf, crfs, pieces, recipe, "Training the second pass")
+
+    def _for_set(self, number: int, scorer: Scorer) -> Scorer:
+        """Those of some features that have something to read in one set."""
+        setting = self.settings[number]
+        genome = self.corpora.sets[number].corpus.genome
+        features = Scorer(setting, self.recipe.build(setting)).only(scorer.features)
+        return features.reading_only(genome.evidence)
+
+    def _fit(
+        self,
+        crf: GeneCRF,
+        crfs: Sequence[GeneCRF],
+        pieces: Sequence[Sequence[Piece]],
+        recipe: Recipe,
+        task: str,
+    ) -> GeneCRF:
+        """`crfs` has the CRF as each set sees it."""
+        pooled = PooledExamples.make(self.corpora, crf.last_scorer, crfs, pieces, self.run.workers)
+        start = pooled.count(self.inherited)
+        weights = fit_weights(pooled.scorer, recipe, pooled.examples, start, self.run, task)
+        kept = {name: weights[name] for name in crf.last_scorer.features}
+        return replace(crf, weights=crf.weights | kept)
+
+    def _calibrated(self, crf: GeneCRF) -> GeneCRF:
+        exons = self.corpora.exon_count
+        return calibrated(crf, self._trial(crf), exons, self.inherited_share, self.run.workers)
+
+    def _trial(self, crf: GeneCRF) -> Trial:
+        corpus = self.corpora.main.corpus
+        genome = corpus.genome.with_species(crf.scorer.setting.species)
+        return Trial.on(corpus, genome, self._long_piece)
+
+    @property
+    def _long_piece(self) -> int:
+        return int(np.clip(4 * self.corpora.long_gene, *_SECOND_PASS_PIECES))
