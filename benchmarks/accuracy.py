@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from common import TARGET, TEST, TRAIN, main, row
-from genome_sets import five_genomes
+from genome_sets import chosen, five_genomes
 
 import phylocrf
 from phylocrf import Recipe, Region
@@ -46,34 +46,37 @@ def calibration(truth, genes):
     return f"{calibration_error(by_exon):.3f}, {calibration_error(by_gene):.3f}"
 
 
-def trained_models(data, name):
-    """The default recipe, trained on each split of a genome."""
+def trained_models(data, name, label="default", train=None):
+    """A model for each split of a genome. `train` makes one from a split."""
     benchmark = five_genomes(data.folder)[name]
+    train = train or benchmark.train
     return [
-        data.made(f"{name}{number}.model", lambda path, s=split: benchmark.train(s).save(path))
+        data.made(f"{name}{number}, {label}.model", lambda path, s=split: train(s).save(path))
         for number, split in enumerate(benchmark.splits)
     ]
 
 
 def genomes(data):
     """Train, predict and evaluate on all five, with default settings."""
-    for name, benchmark in five_genomes(data.folder).items():
+    for name, benchmark in chosen(data).items():
         models = zip(trained_models(data, name), benchmark.splits, strict=True)
         genes = [gene for model, split in models for gene in benchmark.predict(model, split)]
         accuracy = benchmark.evaluate(genes)
         truth = phylocrf.read_annotation(benchmark.annotation)
         row(name, *(level.f1 for level in accuracy.levels.values()), calibration(truth, genes))
+        if name == "mammals":
+            report("the same, on cgp.bed", truth, genes, data.folder / "mammals/cgp.bed")
 
 
 def sampled(data):
     """Trained on every fourth gene."""
-    for name, benchmark in five_genomes(data.folder).items():
+    for name, benchmark in chosen(data).items():
         loci = group_by_gene(phylocrf.read_annotation(benchmark.annotation))
         loci = sorted(loci, key=lambda isoforms: isoforms[0].region)
         sample = [transcript for isoforms in loci[::4] for transcript in isoforms]
         genes = []
         for split in benchmark.splits:
-            genes += benchmark.predict(benchmark.train(split, annotation=sample), split)
+            genes += benchmark.predict(benchmark.train(split, alone=True, annotation=sample), split)
         row(name, *(level.f1 for level in benchmark.evaluate(genes).levels.values()))
 
 
@@ -126,7 +129,7 @@ def site_filter(data):
         crf = replace(model.crf, site_filter=replace(model.crf.site_filter, margin=margin))
         kept = true = lost = 0
         for piece in corpus.pieces:
-            views = crf.views(genome.joined_window(piece.regions))
+            views = crf.first_pass.views(genome.joined_window(piece.regions))
             for view, known in zip(views, piece.sites(), strict=True):
                 kept += len(view.candidates)
                 true += len(known)
@@ -137,7 +140,7 @@ def site_filter(data):
 
 
 def unannotated(data):
-    for name, benchmark in five_genomes(data.folder).items():
+    for name, benchmark in chosen(data).items():
         genes, _ = phylocrf.annotate(**benchmark.sequence, **benchmark.lineage)
         row(name, *(level.f1 for level in benchmark.evaluate(genes).levels.values()))
 

@@ -28,7 +28,8 @@ class Cost(NamedTuple):
 class Data:
     """DATA holds the benchmark sets. What is derived from them is kept in WORK."""
 
-    def __init__(self, folder, work):
+    def __init__(self, folder, work, genomes=()):
+        self.genomes = genomes
         self.folder, self.work = Path(folder).resolve(), Path(work).resolve()
         self.work.mkdir(parents=True, exist_ok=True)
         self.fungus = self.folder / "zymoseptoria"
@@ -107,7 +108,8 @@ def main(parts, description):
     parser.add_argument("work", help="a folder for derived files")
     named = {part.__name__: part for part in parts}
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(named)}; by default all")
+    parser.add_argument("--genomes", nargs="+", help="for the parts that run on several")
     arguments = parser.parse_args()
     for name in arguments.parts or named:
         print(f"\n## {name}", flush=True)
-        named[name](Data(arguments.data, arguments.work))
+        named[name](Data(arguments.data, arguments.work, arguments.genomes))
