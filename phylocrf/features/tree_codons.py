@@ -147,7 +147,8 @@ class TreeCodons(TreeFeature):
 
 def _only(inputs: CodonInputs, exons: np.ndarray) -> CodonInputs:
     """The inputs of some exons. All other codons read the first of the columns that are left."""
-    distinct, index = inputs.columns.distinct, inputs.columns.index
+    distinct = inputs.columns.distinct
+    index = inputs.columns.index
     first = inputs.first[exons]
     end = inputs.end[exons]
     edges = len(index) + 1

@@ -96,12 +96,8 @@ class GeneCRF(CRF):
         """
         if self.shortlist:
             views = self.first_pass.views(window, known_sites)
-            return self.shortlist.views(
-                views,
-                self.first_pass.infer_untempered(views),
-                known_sites,
-                self.scorer.setting.tree,
-            )
+            inference = self.first_pass.infer_untempered(views)
+            return self.shortlist.views(views, inference, known_sites, self.scorer.setting.tree)
         plus = View(window, self.scorer.setting.groups)
         views = [plus, plus.mirror()]
         if self.site_filter:

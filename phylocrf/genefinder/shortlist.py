@@ -33,7 +33,7 @@ class Shortlist:
     inverse_temperature: float  # of the first pass
 
     def __post_init__(self) -> None:
-        if not (0 < self.inverse_temperature < 1000):
+        if not 0 < self.inverse_temperature < 1000:
             raise ValueError("the first pass's inverse temperature is out of range")
 
     def views(
@@ -48,9 +48,8 @@ class Shortlist:
         scores = inference.scores
         # The labels that one junction closes all read the same content.
         at_junctions = scores.opening + scores.closing[:, 0]
-        at_sites = at_junctions[
-            junctions_of_sites(inference.decoder.lattice.site)[: len(posterior)]
-        ]
+        junctions = junctions_of_sites(inference.decoder.lattice.site)
+        at_sites = at_junctions[junctions[: len(posterior)]]
 
         narrowed: list[View] = []
         first_site = 0

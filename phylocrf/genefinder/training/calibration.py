@@ -41,9 +41,8 @@ class _Judge:
         self._open = Intervals((region, region) for region in reference.uncertain)
 
     def can_judge(self, gene: Transcript) -> bool:
-        is_labelled = self._known.overlapping(gene.region) or not self._open.overlapping(
-            gene.region
-        )
+        region = gene.region
+        is_labelled = self._known.overlapping(region) or not self._open.overlapping(region)
         return gene.has_start and gene.has_stop and bool(is_labelled)
 
     def right_genes(self, genes: Sequence[Transcript]) -> int:
@@ -61,21 +60,17 @@ def calibrated(
     decoded = list(workers.map(_decode, trial.pieces, crf, trial.genome))
 
     def genes_at(inverse_temperature: float) -> list[Transcript]:
-        return [
-            gene
-            for inference, path, bases, regions in decoded
-            for genes in genes_on_path(
-                crf.junctions, inference.sharpened(inverse_temperature), path, bases, regions
-            )
-            for gene in genes
-            if judge.can_judge(gene)
-        ]
+        judged: list[Transcript] = []
+        for inference, path, bases, regions in decoded:
+            sharpened = inference.sharpened(inverse_temperature)
+            for genes in genes_on_path(crf.junctions, sharpened, path, bases, regions):
+                judged += filter(judge.can_judge, genes)
+        return judged
 
     def expected_exons(log_factor: float) -> float:
         return sum(sum(gene.exon_probabilities) for gene in genes_at(np.exp(log_factor)))
 
-    # The model has seen these genes. The fewer they are, the more it flatters them.
-    flattery = min(2.5 / np.sqrt(exons_seen + 1), _MOST_FLATTERY) * (1 - inherited)
+    flattery = _flattery(exons_seen) * (1 - inherited)
     right_exons = judge.right_exons(genes_at(1.0)) * (1 - flattery)
     inverse_temperature = float(np.exp(_solve(expected_exons, right_exons, *_LOG_RANGE)))
 
@@ -86,9 +81,16 @@ def calibrated(
             gene_probability(g.probability or 0, g.exon_probabilities, dependence) for g in genes
         )
 
+    # Other sets teach what exons look like, but much less how this set's genes hang together.
+    flattery = _flattery(trial.corpus.reference.exon_count) * (1 - inherited)
     right_genes = judge.right_genes(genes) * (1 - flattery)
     dependence = _solve(expected_genes, right_genes, 0, 1)
     return replace(crf, inverse_temperature=inverse_temperature, exon_dependence=dependence)
+
+
+def _flattery(exons_seen: int) -> float:
+    """The model has seen the trial's genes. The fewer they are, the more it flatters them."""
+    return min(2.5 / np.sqrt(exons_seen + 1), _MOST_FLATTERY)
 
 
 def _decode(crf: GeneCRF, genome: Genome, piece: Piece) -> _Decoded:

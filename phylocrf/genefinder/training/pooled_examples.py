@@ -55,9 +55,8 @@ class PooledExamples:
         jobs = []
         for number, (member, crf) in enumerate(zip(corpora.sets, crfs, strict=True)):
             setting = crf.scorer.setting
-            is_same_tree = (
-                setting.tree is main.setting.tree and setting.target == main.setting.target
-            )
+            is_same_target = setting.target == main.setting.target
+            is_same_tree = is_same_target and setting.tree is main.setting.tree
             names = {}
             for name, feature in crf.last_scorer.features.items():
                 is_on_other_tree = feature.source == INFORMANTS and not is_same_tree
@@ -69,11 +68,10 @@ class PooledExamples:
             genome = member.corpus.genome.with_species(setting.species)
             sources.append(_Source(crf, genome, member.weight, names))
             jobs += [_Job(number, piece) for piece in pieces[number]]
+        scorer = PooledScorer(main.setting, features, has_content=main.has_content, owners=owners)
         return cls(
             corpora=corpora,
-            scorer=PooledScorer(
-                main.setting, features, has_content=main.has_content, owners=owners
-            ),
+            scorer=scorer,
             examples=ExampleCache(partial(_make, sources), jobs).filled(workers),
             names=[source.names for source in sources],
         )
@@ -82,8 +80,8 @@ class PooledExamples:
         """The generative model. Features that have weights in `known` keep those instead."""
         label_counts = dict.fromkeys(self.scorer.features, self.corpora.label_counts)
         for member, names in zip(self.corpora.sets, self.names, strict=True):
-            own = {pooled for name, pooled in names.items() if pooled != name}
-            label_counts |= dict.fromkeys(own, member.corpus.label_counts)
+            versions = {pooled for name, pooled in names.items() if pooled != name}
+            label_counts |= dict.fromkeys(versions, member.corpus.label_counts)
         return count_weights(self.scorer, self.examples, label_counts, known)
 
 

@@ -47,6 +47,10 @@ class Reference:
         return [parse.gene for parse in self.parses]
 
     @property
+    def exon_count(self) -> int:
+        return sum(len(gene.exons) for gene in self.used)
+
+    @property
     def annotated(self) -> list[Region]:
         """The places of all the genes, whether they are used or not."""
         return [*(gene.region for gene in self.used), *self.uncertain]

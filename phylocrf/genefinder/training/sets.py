@@ -85,7 +85,7 @@ class Corpora:
 
     @property
     def exon_count(self) -> int:
-        return sum(len(gene.exons) for each in self.sets for gene in each.corpus.reference.used)
+        return sum(each.corpus.reference.exon_count for each in self.sets)
 
     @property
     def long_gene(self) -> int:
