@@ -143,7 +143,7 @@ def predict(
             )
     # An alignment of the model's own species needs no further proof.
     if not (force or (len(applied.genome.species) > 1 and applied.model.tree is model.tree)):
-        require_fit(applied.model, applied.genome, applied.parts)
+        require_fit(applied.model, applied.genome, applied.parts, str(model))
     genes = stream_genes(applied, window)
     return genes if stream else genes.collect()
 

@@ -10,6 +10,7 @@ import phylocrf
 from phylocrf import InputError, Recipe, Region
 from phylocrf.data.alphabet import decode
 from phylocrf.features.tree_survival import TreeSignals
+from phylocrf.genefinder.prediction import misfit
 from phylocrf.learning.pooling import PooledScorer
 from tests.features.inputs import gene_context
 from tests.helpers import QUICK, differences, structures, write
@@ -66,6 +67,13 @@ def test_the_factors_of_the_training_tree_stay_behind(model, strangers):
     assert not moved.crf.weights["tree_codons"]["branches"].any()
     with pytest.raises(InputError, match="needs a length"):
         model.for_tree(phylocrf.parse_tree("(a,b);"), "a")
+
+
+def test_the_fit_is_checked_on_any_other_tree(model, simulated, strangers, monkeypatch):
+    monkeypatch.setattr(misfit, "find_misfit", lambda *_: "it is foreign")
+    assert phylocrf.predict(model, alignment=simulated.alignment, regions="seq1")
+    with pytest.raises(InputError, match=f"{model.target} with 12 informants.* it is foreign"):
+        phylocrf.predict(model, **strangers)
 
 
 def test_a_target_that_was_named_must_be_there(model, strangers):

@@ -35,10 +35,11 @@ _WELL_TRAINED = 500  # genes; a model from fewer may miss many of its own specie
 _MOST_MISSED = 1 / 3  # of all bases may lie in witnesses that the model leaves out
 
 
-def require_fit(model: Model, genome: Genome, parts: Sequence[Region]) -> None:
+def require_fit(model: Model, genome: Genome, parts: Sequence[Region], described: str) -> None:
+    """`described` is the model as the user gave it, before it was moved to any other tree."""
     if reason := find_misfit(model, genome, parts):
         raise InputError(
-            f"the model ({model}) does not fit this genome: {reason}."
+            f"the model ({described}) does not fit this genome: {reason}."
             " `phylocrf annotate` needs no model,"
             " and `phylocrf train --from MODEL` adapts one to a few known genes;"
             " --force predicts anyway"
