@@ -97,7 +97,10 @@ class GeneCRF(CRF):
         if self.shortlist:
             views = self.first_pass.views(window, known_sites)
             inference = self.first_pass.infer_untempered(views)
-            return self.shortlist.views(views, inference, known_sites, self.scorer.setting.tree)
+            tree = self.scorer.setting.tree
+            # A known gene may be cut by the window.
+            has_known = len(known_sites) > 0
+            return self.shortlist.views(views, inference, known_sites, tree, keeps_edges=has_known)
         plus = View(window, self.scorer.setting.groups)
         views = [plus, plus.mirror()]
         if self.site_filter:

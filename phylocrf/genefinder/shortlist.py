@@ -42,6 +42,8 @@ class Shortlist:
         inference: Inference,
         known_sites: Sequence[np.ndarray],
         tree: Tree,
+        *,
+        keeps_edges: bool = False,
     ) -> list[View]:
         """Both strands with fewer candidates. `inference` is the first pass over `views`."""
         posterior = inference.sharpened(self.inverse_temperature).boundary_marginals
@@ -61,7 +63,7 @@ class Shortlist:
             if len(known_sites):
                 known = sites.find(*known_sites[strand].T)
                 is_kept[known[known != NOT_FOUND]] = True
-                # A known gene may be cut by the window.
+            if keeps_edges:
                 is_kept |= sites.grammar.is_edge[sites.kind]
             kept = np.flatnonzero(is_kept)
             fewer = view.with_candidates(sites.select(kept))

@@ -49,8 +49,12 @@ class Application(Generic[AnyModel]):
 
 def _open_for_genes(model: Model, inputs: Inputs) -> tuple[Model, Genome, list[Region] | None]:
     """The model is moved to the inputs' tree, unless that is its own."""
+    if not inputs.has_alignment:
+        if inputs.tree is not None:
+            raise InputError("a tree is of no use without an alignment or relatives")
+        model = model.for_target(inputs.renamed_target or model.target)
     is_portable = not any(feature.fits_one_tree for feature in model.scorer.features.values())
-    if INFORMANTS not in model.scorer.sources and inputs.has_alignment:
+    if INFORMANTS not in model.scorer.sources and inputs.informants is None:
         inputs = replace(inputs, informants="none")
     opened = open_near(inputs, Lineage(model.target, model.tree), mixes=is_portable)
     genome, tree, regions = opened

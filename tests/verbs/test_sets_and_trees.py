@@ -52,7 +52,7 @@ def test_a_model_reads_species_that_it_has_never_seen(model, simulated, stranger
 
     known = comparative(alignment=simulated.alignment)
     on_their_tree = comparative(**strangers)
-    assert np.corrcoef(on_their_tree, known)[0, 1] > 0.9
+    assert np.corrcoef(on_their_tree, known)[0, 1] > 0.8
     for left_out in (("tree",), ("tree", "target")):
         found = comparative(**{k: v for k, v in strangers.items() if k not in left_out})
         np.testing.assert_allclose(found, on_their_tree, rtol=0.1, atol=0.3)

@@ -181,7 +181,7 @@ def test_a_run_starts_afresh_after_its_evidence_has_changed(
     genes = phylocrf.read_annotation(data["annotation"])
     data = data | {"recipe": TINY.with_training(epochs=6), "start_from": tiny}
     path = tmp_path / "progress"
-    interrupt(monkeypatch, **data, evidence=junctions_of(genes, tmp_path, 700), checkpoint=path)
+    interrupt(monkeypatch, **data, evidence=junctions_of(genes, tmp_path, 20), checkpoint=path)
     caplog.set_level("INFO", "phylocrf")
     corrected = junctions_of(genes, tmp_path)
     again = phylocrf.train(**data, evidence=corrected, checkpoint=path)
