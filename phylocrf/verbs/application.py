@@ -53,6 +53,7 @@ def _open_for_genes(model: Model, inputs: Inputs) -> tuple[Model, Genome, list[R
         if inputs.tree is not None:
             raise InputError("a tree is of no use without an alignment or relatives")
         model = model.for_target(inputs.renamed_target or model.target)
+        inputs.choose_species(model.setting.species)  # It refuses names that mean nothing.
     is_portable = not any(feature.fits_one_tree for feature in model.scorer.features.values())
     if INFORMANTS not in model.scorer.sources and inputs.informants is None:
         inputs = replace(inputs, informants="none")

@@ -56,9 +56,12 @@ def test_a_model_reads_species_that_it_has_never_seen(model, simulated, stranger
     for left_out in (("tree",), ("tree", "target")):
         found = comparative(**{k: v for k, v in strangers.items() if k not in left_out})
         np.testing.assert_allclose(found, on_their_tree, rtol=0.1, atol=0.3)
-    genes = phylocrf.predict(model, **strangers)
-    usual = phylocrf.predict(model, alignment=simulated.alignment, regions="seq1")
-    assert phylocrf.evaluate(usual, genes).exon.f1 > 90
+
+    def exon_f1(**options):
+        genes = phylocrf.predict(model, **strangers, **options)
+        return phylocrf.evaluate(simulated.truth[simulated.target], genes, regions="seq1").exon.f1
+
+    assert exon_f1() > exon_f1(informants="none") + 5
 
 
 def test_the_factors_of_the_training_tree_stay_behind(model, strangers):
