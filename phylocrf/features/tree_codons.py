@@ -53,6 +53,7 @@ class TreeCodons(TreeFeature):
     # All 64 codons at every ancestor would cost 4,096 products an edge. A column seldom shows more
     # than three, and leaves with more than this many count as unobserved.
     shown_states = 8
+    most_species = 32  # Each branch has its own matrices, of 200 kB.
 
     @property
     def branch_sharing(self) -> np.ndarray:
@@ -82,7 +83,7 @@ class TreeCodons(TreeFeature):
         sites = view.candidates
         opener, closer = sites.kind[sites.exons.T]
         exon_type = 2 * sites.grammar.is_start[opener] + sites.grammar.is_stop[closer]
-        columns = Columns.of_codons(codons.codes, missing=_STATES)
+        columns = Columns.of_codons(codons.codes[self.species_rows], missing=_STATES)
         return CodonInputs(columns, codons.first, codons.end, exon_type)
 
     def forward(self, tables: Arrays, inputs: CodonInputs, potentials: Potentials) -> None:

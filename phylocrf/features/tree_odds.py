@@ -14,6 +14,7 @@ from phylocrf.caching import cached_property
 from phylocrf.data.tree import Tree
 from phylocrf.features.base import INFORMANTS, Arrays, Feature, NotNegative, Parameter
 from phylocrf.features.ties import Part, Ties
+from phylocrf.phylo.clades import most_diverse
 from phylocrf.phylo.pruning import Pruner
 from phylocrf.phylo.substitution import RateMatrix
 
@@ -44,6 +45,7 @@ class TreeFeature(Feature):
     tree_weights = ("branches",)
 
     shown_states: ClassVar[int | None] = None  # as for `Pruner`
+    most_species: ClassVar[int | None] = None  # of a larger tree, the most diverse are read
 
     def declare(self) -> dict[str, Table]:
         """The tables. Three of them hold the logarithms that make each label's rate matrix:
@@ -58,6 +60,15 @@ class TreeFeature(Feature):
     def branch_sharing(self) -> np.ndarray:
         """(labels,) labels with the same number here have the same factors on the branches."""
         raise NotImplementedError
+
+    @cached_property
+    def species_rows(self) -> list[int]:
+        """The rows of a window that the columns must have."""
+        species = self.setting.species
+        if self.most_species is None or len(species) <= self.most_species:
+            return list(range(len(species)))
+        chosen = most_diverse(self.setting.tree, self.setting.target, self.most_species)
+        return [row for row, name in enumerate(species) if name in chosen]
 
     def parameters(self) -> dict[str, Parameter]:
         parameters = self._branch_ties.parameters(self.scale)
@@ -133,7 +144,8 @@ class TreeFeature(Feature):
     @cached_property
     def _pruner(self) -> Pruner:
         tree = self.setting.tree.rooted_at(self.setting.target)
-        return Pruner(tree, self.setting.species, self.shown_states)
+        species = [self.setting.species[row] for row in self.species_rows]
+        return Pruner(tree.keep(species), species, self.shown_states)
 
     @cached_property
     def _root(self) -> np.ndarray:

@@ -55,6 +55,18 @@ def match_groups(
     return _nearest_first(groups, distance)
 
 
+def most_diverse(tree: Tree, target: str, count: int) -> set[str]:
+    """The target, and then each time the leaf that is farthest from all that are chosen."""
+    chosen = {target}
+    nearest = _leaf_distances(tree, target)
+    while len(chosen) < min(count, len(nearest)):
+        farthest = max((name for name in nearest if name not in chosen), key=nearest.__getitem__)
+        chosen.add(farthest)
+        for name, distance in _leaf_distances(tree, farthest).items():
+            nearest[name] = min(nearest[name], distance)
+    return chosen
+
+
 def _halves(tree: Tree, group: Sequence[str]) -> tuple[list[str], list[str]]:
     """The members that are nearer to the first than to the one farthest from it, and the rest."""
     from_first = _leaf_distances(tree, group[0])

@@ -258,3 +258,15 @@ def test_surroundings_equal_counts_in_the_text():
                 np.clip(shares * 16, 0, 15).astype(int).tolist() if known >= 30 else [16] * 4
             )
         assert (codes[:, site] % 17).tolist() == expected
+
+
+def test_codons_are_read_in_the_species_that_lie_farthest_apart(monkeypatch):
+    monkeypatch.setattr(TreeCodons, "most_species", 2)
+    target, rows, _ = random_rows(0)
+    on_all = TreeCodons(SETTING)
+    on_two = TreeCodons(replace(SETTING, tree=SETTING.tree.keep(["t", "b"])))
+    weights = some_weights(on_two)
+    np.testing.assert_allclose(
+        scores(on_all, weights, view_of(target, **rows)).segment,
+        scores(on_two, weights, view_of(target, b=rows["b"])).segment,
+    )
