@@ -32,6 +32,8 @@ class Schedule:
     :param dropout: Features that are each left out of half the examples.
     :param dropout_below: `dropout` applies only with fewer examples than this.
     :param hide: The chance that an example is shown without its informants, or without a source.
+    :param cross_fit_below: With fewer genes than this, the first pass is also trained on two
+        thirds of them at a time, to learn from its mistakes on the rest.
     :raises InputError: If a value has the wrong type or is out of range.
     """
 
@@ -49,6 +51,7 @@ class Schedule:
     dropout_below: Annotated[int, IntRange(min=0)] = 10**9
     hide: Annotated[float, FloatRange(0, 1)] = 0.15
     most_steps: Annotated[int, IntRange(min=1)] = 10**9
+    cross_fit_below: Annotated[int, IntRange(min=0)] = 0
 
     def __post_init__(self) -> None:
         check_fields(self, "training")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.calibration import calibrated
+from phylocrf.genefinder.training.cross_fitting import HeldOut, best_bonus, make_folds, with_bonus
 from phylocrf.genefinder.training.narrowing import narrowest
 from phylocrf.genefinder.training.pieces import Piece
 from phylocrf.genefinder.training.pooled_examples import PooledExamples
@@ -21,11 +23,20 @@ from phylocrf.learning.fitting import Run, fit_weights
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import GENERATIVE
 from phylocrf.learning.scorer import Nested, Scorer
+from phylocrf.progress import log
 
 _WIDENINGS = (0, 1, 2, 3, 4)  # of the site filter's margin, that may be needed
 _WIDENING_BY_LENGTH = 1.5  # at least this much for each substitution on the tree
 _SECOND_PASS_PIECES = (100_000, 500_000)  # their least and greatest length
 _SECOND_PRIOR = 2.5  # times as precise; the second pass often has only a few aligned genes
+
+
+class _Lesson(NamedTuple):
+    """Pieces of one set, and the first pass whose mistakes on them the second learns from."""
+
+    set_number: int
+    first: GeneCRF
+    pieces: Sequence[Piece]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,57 +55,100 @@ class Passes:
         """`scorer` has the features of both passes."""
         first = self.first(self.first_scorer(scorer), site_filter)
         is_counted = self.recipe.training.objective == GENERATIVE
+        lessons = [] if is_counted else self._cross_fitted(first)
+        if lessons:
+            bonus = best_bonus([self._held_out(lesson) for lesson in lessons], self.run.workers)
+            log.debug("Each signal gets a bonus of %.1f", bonus)
+            first = with_bonus(first, bonus)
+            lessons = [each._replace(first=with_bonus(each.first, bonus)) for each in lessons]
         widenings: Sequence[int] = (0,) if is_counted else _WIDENINGS
         if self.recipe.second_pass_of(scorer.features):
             first = self._calibrated(first)
             # The training genes hide how often telling informants rescue a site.
             least = min(int(_WIDENING_BY_LENGTH * scorer.setting.tree.total_length), widenings[-1])
             widenings = [by for by in widenings if by >= least]
-        return self.after(first, scorer, widenings)
+        return self.after(first, scorer, widenings, lessons)
 
-    def first(self, scorer: Scorer, site_filter: SiteFilter | None) -> GeneCRF:
+    def first(
+        self,
+        scorer: Scorer,
+        site_filter: SiteFilter | None,
+        pieces: Sequence[Sequence[Piece]] = (),
+    ) -> GeneCRF:
+        """`pieces` are those of each set to learn from; by default all."""
         crf = GeneCRF(scorer, weights={}, site_filter=site_filter)
         crfs = [replace(crf, scorer=self._for_set(n, scorer)) for n in range(len(self.settings))]
-        pieces = [each.corpus.pieces for each in self.corpora.sets]
+        pieces = pieces or [each.corpus.pieces for each in self.corpora.sets]
         return self._fit(crf, crfs, pieces, self.recipe, "Training")
 
-    def after(self, first: GeneCRF, scorer: Scorer, widenings: Sequence[float]) -> GeneCRF:
+    def after(
+        self,
+        first: GeneCRF,
+        scorer: Scorer,
+        widenings: Sequence[float],
+        lessons: Sequence[_Lesson] = (),
+    ) -> GeneCRF:
         """Add the second pass, if there is one, and then settle the limits and calibrate."""
         usual = first.site_filter
         filters = [usual.widened(by) for by in widenings] if usual else [None]
         crf = replace(first, site_filter=filters[-1])
         if self.recipe.second_pass_of(scorer.features):
-            crf = self._second(crf, scorer)
+            crf = self._second(crf, scorer, lessons or self._seen(crf))
         if len(filters) > 1:
             chosen = narrowest(crf, filters, self._trial(crf), self.run.workers)
             crf = replace(crf, site_filter=chosen)
         return self._calibrated(crf)
 
-    def _second(self, first: GeneCRF, scorer: Scorer) -> GeneCRF:
+    def _cross_fitted(self, first: GeneCRF) -> list[_Lesson]:
+        """With few genes, each piece gets a first pass that was trained without it."""
+        if self.inherited or self.corpora.gene_count >= self.recipe.training.cross_fit_below:
+            return []
+        lessons = []
+        for training, held_out in make_folds(self.corpora, self._long_piece):
+            of_fold = self.first(first.scorer, first.site_filter, training)
+            lessons += [_Lesson(number, of_fold, each) for number, each in enumerate(held_out)]
+        return lessons
+
+    def _seen(self, first: GeneCRF) -> list[_Lesson]:
+        return [
+            _Lesson(number, first, member.corpus.cut(self._long_piece, whole_genes=True))
+            for number, member in enumerate(self.corpora.sets)
+        ]
+
+    def _held_out(self, lesson: _Lesson) -> HeldOut:
+        setting = self.settings[lesson.set_number]
+        genome = self.corpora.sets[lesson.set_number].corpus.genome
+        crf = transferred(lesson.first, self.recipe, setting)
+        crf = replace(crf, scorer=self._for_set(lesson.set_number, crf.scorer))
+        return HeldOut(crf, genome.with_species(setting.species), lesson.pieces)
+
+    def _second(self, first: GeneCRF, scorer: Scorer, lessons: Sequence[_Lesson]) -> GeneCRF:
         names = self.recipe.second_pass_of(scorer.features)
         shortlist = Shortlist(first.inverse_temperature)
         crf = replace(first, scorer=scorer, second_pass=names, shortlist=shortlist)
         crfs = []
         pieces = []
-        for number, member in enumerate(self.corpora.sets):
-            known = transferred(first, self.recipe, self.settings[number])
-            both = self._for_set(number, scorer).only({*known.scorer.features, *names})
+        for lesson in lessons:
+            known = transferred(lesson.first, self.recipe, self.settings[lesson.set_number])
+            both = self._for_set(lesson.set_number, scorer).only({*known.scorer.features, *names})
             crfs.append(replace(crf, scorer=both, weights=known.weights))
-            has_work = crfs[-1].has_second_pass
-            pieces.append(member.corpus.cut(self._long_piece, whole_genes=True) if has_work else [])
+            pieces.append(lesson.pieces if crfs[-1].has_second_pass else [])
+        sets = [self.corpora.sets[lesson.set_number] for lesson in lessons]
+        aligned = {lesson.set_number for lesson, some in zip(lessons, pieces, strict=True) if some}
 
         # There are few weights, and the pieces are long.
         schedule = self.recipe.training
         recipe = self.recipe.with_training(
             epochs=ceil(schedule.epochs / 4),
-            least_steps=schedule.least_steps // 2 * sum(map(bool, pieces)),
+            least_steps=schedule.least_steps // 2 * len(aligned),
             batch=ceil(schedule.batch / 2),
             most_steps=ceil(schedule.most_steps / 8),
             prior=min(schedule.prior * _SECOND_PRIOR, 1e9),
             hide=0.0,
             objective=schedule.objective.replace("label-", "boundary-"),
         )
-        return self._fit(crf, crfs, pieces, recipe, "Training the second pass")
+        by_lesson = replace(self, corpora=Corpora(sets))
+        return by_lesson._fit(crf, crfs, pieces, recipe, "Training the second pass")
 
     def _for_set(self, number: int, scorer: Scorer) -> Scorer:
         """Those of some features that have something to read in one set."""
