@@ -50,6 +50,7 @@ from phylocrf.verbs.conservation import conservation
 from phylocrf.verbs.evaluate import evaluate
 from phylocrf.verbs.fit_tree import fit_tree
 from phylocrf.verbs.load_model import load_model
+from phylocrf.verbs.models import bundled_models
 from phylocrf.verbs.predict import predict, predict_all
 from phylocrf.verbs.read_evidence import EvidenceInterval, EvidenceIntervals, read_evidence
 from phylocrf.verbs.results import GeneStream, Prediction, Segmentation
@@ -121,6 +122,7 @@ __all__ = [
     "Window",
     "align",
     "annotate",
+    "bundled_models",
     "bundled_recipes",
     "conservation",
     "evaluate",

@@ -16,6 +16,7 @@ from phylocrf.cli import (
     experiment,
     fit_tree,
     inspect,
+    models,
     pack,
     plot,
     predict,
@@ -28,7 +29,7 @@ from phylocrf.data.errors import PhyloCRFError
 from phylocrf.version import __version__
 
 SECTIONS = {
-    "Find genes": [train.train, predict.predict, annotate.annotate, evaluate.evaluate],
+    "Find genes": [annotate.annotate, train.train, predict.predict, models.models, evaluate.evaluate],
     "Ask why": [experiment.experiment, plot.plot, score.score, recipes.recipes],
     "Trees and conservation": [fit_tree.fit_tree, conservation.conservation, simulate.simulate],
     "Files": [align.align, inspect.inspect, pack.pack],
@@ -72,7 +73,7 @@ class Sections(click.Group):
 )
 @click.version_option(__version__, prog_name="phylocrf")
 def cli() -> None:
-    """Find genes in a multi-species alignment with a phylogenetic conditional random field."""
+    """Find genes in a genome and its relatives with a phylogenetic conditional random field."""
 
 
 def main() -> None:

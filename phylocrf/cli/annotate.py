@@ -7,23 +7,29 @@ from phylocrf.cli import options
 from phylocrf.io.files import all_or_none
 
 
-@options.command(
-    "phylocrf annotate --alignment all.maf.gz --tree tree.nwk --target new -o genes.gff3"
-)
+@options.command("phylocrf annotate --genome mine.fa --relatives a.fa b.fa c.fa -o genes.gff3")
 @options.training_inputs
 @options.gene_outputs
 @click.option("--save-model", metavar="MODEL", help="Also write the model that it arrives at.")
-@click.option("--recipe", default="default", metavar="NAME|TOML", help="For the last rounds.")
+@click.option(
+    "--from",
+    "start_from",
+    metavar="MODEL|none",
+    show_default="the bundled model that fits best",
+    help="The model to start from.",
+)
+@click.option("--recipe", metavar="NAME|TOML", show_default="default", help="For the last rounds.")
 @options.genetic_code
 @options.seed
 @options.running
 def annotate(
     output: str, format: str | None, proteins: str | None, save_model: str | None, **arguments: Any
 ) -> None:
-    """Find genes with no annotation and no model.
+    """Find the genes of a genome, with no known genes to learn from.
 
-    It seeds from long open reading frames that evolve like coding sequence, and then predicts and
-    retrains until the genes settle. Without --tree it uses the MAF's own or estimates one.
+    It starts from the bundled model that fits best. Unless that fits already, it predicts and
+    retrains in turn, and stops with the cause if the genes do not settle or are implausible.
+    Relatives help, but are not needed. Without --tree it uses the MAF's own or estimates one.
     """
     options.check_outputs([output, proteins, save_model], arguments)
     prediction, model = phylocrf.annotate(**arguments)

@@ -36,15 +36,18 @@ class Candidates:
     reach: np.ndarray
 
     @classmethod
-    def of_exons(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
-        """Candidates whose `exons` are just the given ones, and the row that each site is from.
-
-        `sites` has rows of a position, a kind and a phase: each exon's first and then its last.
-        """
+    def in_order(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
+        """Candidates from rows of a position, a kind and a phase, and the row that each is from."""
         order = sites[:, 0].argsort(kind="stable")
         position, kind, phase = sites[order].T
         position = position.astype(np.int32)
         candidates = cls(grammar, position, kind.astype(np.uint8), phase.astype(np.uint8), position)
+        return candidates, order
+
+    @classmethod
+    def of_exons(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
+        """The same, whose `exons` are just the given ones: each one's first site, then its last."""
+        candidates, order = cls.in_order(grammar, sites)
         vars(candidates)["exons"] = order.argsort().reshape(-1, 2)
         return candidates, order
 

@@ -19,6 +19,8 @@ _BIN_STARTS = [1, 2, 3, 4, 6, 9, 13, 18, 25, 34, 45, 60, REACH]
 BINS = len(_BIN_STARTS) + 1
 BIN_OF = np.searchsorted(_BIN_STARTS, range(REACH + 1), "right").astype(np.uint16)
 _MEASURES = 4  # on each side
+TO_STOP, TO_START, TO_SHIFTED_START, SHIFTED_STARTS = range(_MEASURES)
+UPSTREAM = 0  # the first slot of that side
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def _measure(
                 is_shifted = (flags[np.uint32(at + 1)] | flags[np.uint32(at + 2)]) & start_bits != 0
                 to_shifted_start = min(to_shifted_start, distance if is_shifted else REACH)
                 shifted_starts += is_shifted & (distance < REACH // 2)
-            measures[side, 0, site] = to_stop
-            measures[side, 1, site] = to_start
-            measures[side, 2, site] = to_shifted_start
-            measures[side, 3, site] = shifted_starts
+            measures[side, TO_STOP, site] = to_stop
+            measures[side, TO_START, site] = to_start
+            measures[side, TO_SHIFTED_START, site] = to_shifted_start
+            measures[side, SHIFTED_STARTS, site] = shifted_starts

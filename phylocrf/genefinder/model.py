@@ -11,14 +11,15 @@ from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
-from phylocrf.genefinder.transfer import transferred
+from phylocrf.genefinder.transfer import transferred, with_second_pass_of
 from phylocrf.learning.model import TrainedModel, stored_crf
-from phylocrf.learning.model_file import Stored
+from phylocrf.learning.model_file import Stored, bundled_paths
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.simulation_parameters import SimulationParameters
 from phylocrf.phylo.clades import match_groups
 
 _LEAST_CONTEXT = 5000
+_LENDER = "tree_weights_from"  # a key of the provenance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +80,9 @@ class Model(TrainedModel):
         checks.instance("tree", tree, Tree).leaf(target)
         if not tree.has_lengths:
             raise InputError("every branch of a model's tree needs a length")
+        if self.borrows_tree_weights and len(tree) > 1:
+            lender = self.load(bundled_paths()[self.provenance[_LENDER]]).for_tree(tree, target)
+            return replace(self, crf=with_second_pass_of(lender.crf, self.crf, self.recipe))
         groups = []
         if self.setting.groups and len(tree) > 1:
             groups = match_groups(tree, target, self.tree, self.target, self.setting.groups)
@@ -86,6 +90,17 @@ class Model(TrainedModel):
             self.setting, tree=tree if groups else Tree.lone(target), target=target, groups=groups
         )
         return replace(self, crf=transferred(self.crf, self.recipe, setting))
+
+    def for_species(self, tree: Tree, target: str) -> Self:
+        """As `for_tree`, but the model's own tree keeps its trained branches."""
+        if target in self.tree.leaves and (len(tree) == 1 or tree.has_shape_of(self.tree)):
+            return self.for_target(target)
+        return self.for_tree(tree, target)
+
+    @property
+    def borrows_tree_weights(self) -> bool:
+        """Whether it was trained without informants, and reads them as a bundled model does."""
+        return len(self.tree) == 1 and str(self.provenance.get(_LENDER)) in bundled_paths()
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:

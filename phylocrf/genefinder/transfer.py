@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
+from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.scorer import Nested, Scorer
 
@@ -14,6 +15,20 @@ def transferred(crf: GeneCRF, recipe: Recipe, setting: FeatureContext) -> GeneCR
     weights = carried_over(crf, scorer)
     moved = replace(crf, scorer=scorer.only(weights), weights=weights)
     return moved if moved.has_second_pass else moved.first_pass
+
+
+def with_second_pass_of(lender: GeneCRF, crf: GeneCRF, recipe: Recipe) -> GeneCRF:
+    """A CRF that has only its first pass, on the lender's tree and with the lender's second."""
+    setting = replace(lender.scorer.setting, layout=crf.layout)
+    scorer = Scorer(setting, recipe.build(setting))
+    lent = carried_over(lender, scorer.only(recipe.second_pass_of(scorer.features)))
+    return replace(
+        crf,
+        scorer=scorer.only({*crf.scorer.features, *lent}),
+        weights=crf.weights | lent,
+        second_pass=tuple(lent),
+        shortlist=Shortlist(crf.inverse_temperature),
+    )
 
 
 def carried_over(crf: GeneCRF, scorer: Scorer) -> Nested:

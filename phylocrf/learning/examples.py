@@ -29,19 +29,25 @@ class Example(NamedTuple):
 
     def truth(self, strand: int, per_strand: int) -> Truth:
         """The reference as one view sees it."""
-        classes = self.labels.classes
-        if len(self.prepared.inputs) > 1 and len(classes):
-            # Far from genes the background is mostly repeats, against which any DNA looks genic.
-            is_far = window_sums(classes > BACKGROUND, -_NEAR_GENES, _NEAR_GENES + 1) == 0
-            classes = np.where(is_far, DONT_CARE, classes)
-        if strand:
-            on_strand = np.where(classes > per_strand, classes - per_strand, DONT_CARE)
-            classes = np.where(classes == BACKGROUND, BACKGROUND, on_strand)[::-1]
-        else:
-            classes = np.where(classes > per_strand, DONT_CARE, classes)
+        has_genes = len(self.prepared.inputs) > 1
+        classes = classes_on_strand(self.labels.classes, strand, per_strand, near_genes=has_genes)
         first = sum(self.prepared.sites[:strand])
         verdicts = self.labels.boundaries[first : first + self.prepared.sites[strand]]
         return Truth(classes, verdicts > 0)
+
+
+def classes_on_strand(
+    classes: np.ndarray, strand: int, per_strand: int, *, near_genes: bool
+) -> np.ndarray:
+    """From 5' to 3', with the other strand's classes left open."""
+    if near_genes and len(classes):
+        # Far from genes the background is mostly repeats, against which any DNA looks genic.
+        is_far = window_sums(classes > BACKGROUND, -_NEAR_GENES, _NEAR_GENES + 1) == 0
+        classes = np.where(is_far, DONT_CARE, classes)
+    if not strand:
+        return np.where(classes > per_strand, DONT_CARE, classes)
+    on_strand = np.where(classes > per_strand, classes - per_strand, DONT_CARE)
+    return np.where(classes == BACKGROUND, BACKGROUND, on_strand)[::-1]
 
 
 def label_example(

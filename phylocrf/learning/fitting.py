@@ -55,10 +55,13 @@ def count_weights(
     examples: Sequence[Example],
     label_counts: LabelCounts | Mapping[str, LabelCounts],
     known: Nested | None = None,
+    *,
+    recounts: bool = False,
 ) -> Nested:
     """The generative model. Features that have weights in `known` keep those instead.
 
-    `label_counts` serve all the features, or are given for each.
+    `label_counts` serve all the features, or are given for each. With `recounts`, the known
+    weights are kept only where nothing is counted.
     """
     per_strand = len(scorer.setting.layout.classes) - 1
     # A feature that reads only some of the examples should see them from all over the genome.
@@ -72,13 +75,13 @@ def count_weights(
 
     weights = {}
     for name, feature in scorer.features.items():
-        if known and name in known:
-            weights[name] = known[name]
-        else:
-            start = {key: parameter.start for key, parameter in scorer.parameters[name].items()}
+        start = {key: parameter.start for key, parameter in scorer.parameters[name].items()}
+        counted = {}
+        if recounts or name not in (known or {}):
             counts = label_counts[name] if isinstance(label_counts, Mapping) else label_counts
             counted = feature.count(Sample(views(name), counts))
-            weights[name] = {key: counted.get(key, values) for key, values in start.items()}
+        start = (known or {}).get(name, start)
+        weights[name] = {key: counted.get(key, values) for key, values in start.items()}
     return weights
 
 

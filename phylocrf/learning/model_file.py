@@ -29,7 +29,7 @@ class Stored(NamedTuple):
     arrays: Arrays
 
 
-def bundled_models() -> dict[str, Path]:
+def bundled_paths() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUNDLED.glob("*.model"))}
 
 
@@ -53,9 +53,9 @@ def write_model(path: FilePath, setting: FeatureContext, stored: Stored) -> None
 def read_model(source: FilePath, assemble: Callable[[Stored], Loaded]) -> Loaded:
     """Open a file or a bundled model. Whatever goes wrong in `assemble` means it is damaged."""
     is_file = Path(source).exists() and not Path(source).is_dir()
-    path = source if is_file else bundled_models().get(str(source))
+    path = source if is_file else bundled_paths().get(str(source))
     if path is None:
-        bundled = ", ".join(bundled_models())
+        bundled = ", ".join(bundled_paths())
         raise InputError(f"no such model file; the bundled models are {bundled}", source)
     header, arrays = read_archive(path)
     if header.get("format") != FORMAT:

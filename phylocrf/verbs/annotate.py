@@ -1,12 +1,13 @@
-"""Finding genes with no annotation and no model."""
+"""Finding genes in a genome that has no known ones."""
 
 from collections.abc import Sequence
 
 from phylocrf.data import checks
+from phylocrf.data.errors import InputError
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.training.self_training import train_itself
+from phylocrf.genefinder.self_training.steps import train_itself
 from phylocrf.io.files import FilePath
 from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
@@ -16,8 +17,11 @@ from phylocrf.sources.alignments import Paths
 from phylocrf.sources.inputs import Inputs, Sources
 from phylocrf.sources.lineage import open_with_any_tree
 from phylocrf.verbs.application import Application
+from phylocrf.verbs.models import bundled_models
 from phylocrf.verbs.predict import stream_genes
 from phylocrf.verbs.results import Prediction
+
+_NO_MODEL = "none"
 
 
 def annotate(
@@ -30,13 +34,16 @@ def annotate(
     regions: RegionSpec = None,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
-    recipe: FilePath | Recipe = "default",
+    start_from: Model | FilePath | Sequence[Model | FilePath] | None = None,
+    recipe: FilePath | Recipe | None = None,
     genetic_code: int = 1,
     rename: Renames = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> tuple[Prediction, Model]:
-    """Train a gene finder on a genome's own sequence, and find the genes with it.
+    """Adapt the best bundled model to a genome by self-training, and find the genes with it.
+
+    A model that fits already is used as it is.
 
     :param alignment: One or more MAF files, aligned FASTA, or a packed store.
     :param relatives: Genomes to align to `genome`, in place of an alignment: FASTA or 2bit files,
@@ -50,14 +57,17 @@ def annotate(
         or `Region`s. By default, everywhere.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
     :param evidence: Files of hints, junctions, hits or repeats, each by a name of your choice.
-    :param recipe: That of the last rounds: a `Recipe`, its file, or the name of a bundled one.
+    :param start_from: The model to start from, its file or its name; a list to choose among; or
+        `"none"`, to learn all from this genome. By default, the bundled models. This is `--from`.
+    :param recipe: That of the last rounds: a `Recipe`, its file, or the name of a bundled one. By
+        default, that of the model that it starts from, or else `"default"`.
     :param genetic_code: NCBI's number for it.
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
     :param seed: Fixes every random choice.
     :param threads: How many to use. By default, one for each core.
     :return: The genes, and the model that found them.
     :raises InputError: If an argument or a file cannot be used, or there is too little sequence.
-    :raises TrainingError: If the scores stop being finite.
+    :raises TrainingError: If self-training does not converge, or its genes are implausible.
     """
     inputs = Inputs(
         alignment=alignment,
@@ -72,10 +82,31 @@ def annotate(
         threads=threads,
     )
     checks.whole_number("seed", seed)
-    recipe = Recipe.load(recipe)
-    grammar = recipe.grammar(GeneticCode.ncbi(genetic_code))
+    code = GeneticCode.ncbi(genetic_code)
+    models = _open_starts(start_from, code)
+    recipe = None if recipe is None else Recipe.load(recipe)
+    grammar = (recipe or next((each.recipe for each in models.values()), Recipe())).grammar(code)
     opened, tree, wanted = open_with_any_tree(inputs)
     parts = opened.known_parts(wanted)
     with inputs.open_workers(opened) as workers:
-        model = train_itself(opened, parts, tree, recipe, grammar, Run(workers, seed))
+        model = train_itself(opened, parts, tree, models, recipe, grammar, Run(workers, seed))
     return stream_genes(Application(model, inputs, opened, wanted, parts)).collect(), model
+
+
+def _open_starts(start_from: object, code: GeneticCode) -> dict[str, Model]:
+    """By their names. A model of another genetic code would end its genes at the wrong codons."""
+    if start_from is None:
+        bundled = bundled_models().items()
+        return {name: model for name, model in bundled if model.crf.grammar.code == code}
+    if start_from == _NO_MODEL:
+        return {}
+    models = {}
+    for source in start_from if isinstance(start_from, list | tuple) else [start_from]:
+        model = Model.load(source)  # type: ignore[arg-type]
+        if model.crf.grammar.code != code:
+            raise InputError(
+                f"the model {source} has another genetic code;"
+                f" give its own with --genetic-code, or start --from {_NO_MODEL}"
+            )
+        models[str(source)] = model
+    return models

@@ -14,7 +14,7 @@ from phylocrf.learning.context import require_known_kinds
 from phylocrf.learning.model import TrainedModel
 from phylocrf.progress import log
 from phylocrf.sources.inputs import Inputs
-from phylocrf.sources.lineage import Lineage, open_near
+from phylocrf.sources.lineage import Lineage, open_near, open_with_any_tree
 
 AnyModel = TypeVar("AnyModel", bound=TrainedModel)
 
@@ -55,9 +55,12 @@ def _open_for_genes(model: Model, inputs: Inputs) -> tuple[Model, Genome, list[R
         model = model.for_target(inputs.renamed_target or model.target)
         inputs.choose_species(model.setting.species)  # It refuses names that mean nothing.
     is_portable = not any(feature.fits_one_tree for feature in model.scorer.features.values())
-    if INFORMANTS not in model.scorer.sources and inputs.informants is None:
-        inputs = replace(inputs, informants="none")
-    opened = open_near(inputs, Lineage(model.target, model.tree), mixes=is_portable)
+    if model.borrows_tree_weights and inputs.has_alignment:
+        opened = open_with_any_tree(inputs)
+    else:
+        if INFORMANTS not in model.scorer.sources and inputs.informants is None:
+            inputs = replace(inputs, informants="none")
+        opened = open_near(inputs, Lineage(model.target, model.tree), mixes=is_portable)
     genome, tree, regions = opened
     target = genome.species[0]
     is_known = len(genome.species) == 1 or tree.has_shape_of(model.tree)

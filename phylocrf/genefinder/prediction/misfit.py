@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phylocrf.data.alphabet import kmer_codes, reverse_complement
+from phylocrf.data.alphabet import kmer_codes
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
@@ -19,6 +19,7 @@ from phylocrf.data.window import spaced_offsets
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.open_frames import long_open_frames, placed_in
 from phylocrf.genefinder.prediction.windows import find_genes
+from phylocrf.genefinder.repeats import repeated_shares
 from phylocrf.io.genome import Genome
 from phylocrf.parallel import Workers
 
@@ -26,7 +27,6 @@ _TILE = 20_000
 _SAMPLE = 400_000  # bases
 _LARGE_SAMPLE = 12_000_000  # for genomes with few long exons
 _LEAST_WITNESSES = 30
-_SHARED_KMER = 15
 _MOST_SHARED = 0.05  # of a witness's k-mers may occur twice
 _FLANK = 5000  # on each side of a witness, for the signature
 _FAMILIAR_SHARE = 0.2
@@ -50,12 +50,12 @@ def find_misfit(model: Model, genome: Genome, parts: Sequence[Region]) -> str:
     """Why the model does not fit, or nothing."""
     tiles = spread_sample(parts, _TILE, _SAMPLE)
     witnesses = _find_witnesses(model, genome, tiles)
-    if len(witnesses) < _LEAST_WITNESSES and _is_foreign(model, genome, tiles):
+    if len(witnesses) < _LEAST_WITNESSES and is_foreign(model, genome, tiles):
         tiles = spread_sample(parts, _TILE, _LARGE_SAMPLE)
         witnesses = _find_witnesses(model, genome, tiles)
     if len(witnesses) < _LEAST_WITNESSES:
         return ""
-    if _is_foreign(model, genome, [frame.region.widened(_FLANK) for frame in witnesses]):
+    if is_foreign(model, genome, [frame.region.widened(_FLANK) for frame in witnesses]):
         return "its genes and their surroundings have another composition than the training data"
     most_missed = _MOST_MISSED * sum(tile.length for tile in tiles)
     is_well_trained = model.provenance.get("genes_used", 0) >= _WELL_TRAINED
@@ -66,7 +66,7 @@ def find_misfit(model: Model, genome: Genome, parts: Sequence[Region]) -> str:
     return ""
 
 
-def _is_foreign(model: Model, genome: Genome, regions: Sequence[Region]) -> bool:
+def is_foreign(model: Model, genome: Genome, regions: Sequence[Region]) -> bool:
     """Nearly all must be, since even a genome's own signature varies from place to place."""
     distances = signature_distances(model, genome, regions)
     return bool(np.quantile(distances, _FAMILIAR_SHARE) > _FOREIGN_DISTANCE)
@@ -115,23 +115,16 @@ def _signature(pairs: np.ndarray) -> np.ndarray:
 
 def _find_witnesses(model: Model, genome: Genome, tiles: Sequence[Region]) -> list[Transcript]:
     frames = []
-    kmers = []
+    coding = []
     for batch in batch_regions(tiles, _TILE):
         window = genome.joined_window(batch)
         offsets = spaced_offsets([tile.length for tile in batch]).tolist()
         for frame in long_open_frames(window, model.crf.grammar):
-            coding = frame.spliced(window.target)
-            forward = kmer_codes(coding, _SHARED_KMER)[: 1 - _SHARED_KMER]
-            backward = kmer_codes(reverse_complement(coding), _SHARED_KMER)[: 1 - _SHARED_KMER]
+            coding.append(frame.spliced(window.target))
             owner = bisect_right(offsets, frame.start) - 1
             frames.append(placed_in(batch[owner], frame.shifted(-offsets[owner])))
-            kmers.append(np.minimum(forward, backward[::-1]))
-    if not frames:
-        return []
-    _, which, copies = np.unique(np.concatenate(kmers), return_inverse=True, return_counts=True)
-    is_shared = np.split(copies[which] > 1, np.cumsum([len(each) for each in kmers])[:-1])
-    pairs = zip(frames, is_shared, strict=True)
-    return [frame for frame, shared in pairs if shared.mean() <= _MOST_SHARED]
+    pairs = zip(frames, repeated_shares(coding, copies=2), strict=True)
+    return [frame for frame, shared in pairs if shared <= _MOST_SHARED]
 
 
 def _missed(

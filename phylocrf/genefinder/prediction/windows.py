@@ -1,11 +1,12 @@
 """Decoding sequences of any length, in windows that overlap."""
 
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from phylocrf.data.gene import Transcript
 from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.tiling import Tile, padded_tiles, usual_tile_size
-from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.prediction.decode import Decoded, decode
 from phylocrf.genefinder.prediction.joining import Share, share_out
 from phylocrf.genefinder.prediction.summary import Summary
@@ -17,8 +18,18 @@ _MARGINS_PER_WINDOW = 8  # keeps the share of bases that are decoded twice small
 _LONGEST_USUAL_WINDOW = 2_000_000
 
 
+class GeneFinder(Protocol):
+    """A `Model`, or one that is still being trained."""
+
+    @property
+    def crf(self) -> GeneCRF: ...
+
+    @property
+    def context(self) -> int: ...
+
+
 def find_genes(
-    model: Model,
+    model: GeneFinder,
     genome: Genome,
     parts: Sequence[Region],
     workers: Workers,
@@ -35,7 +46,7 @@ def find_genes(
 
 
 def decode_windows(
-    model: Model,
+    model: GeneFinder,
     genome: Genome,
     parts: Sequence[Region],
     workers: Workers,
@@ -45,7 +56,7 @@ def decode_windows(
     summary: Summary | None = None,
 ) -> Iterator[Share]:
     batches = _plan_batches(model, parts, window)
-    genome = genome.laid_out_as(model.setting.species)
+    genome = genome.laid_out_as(model.crf.scorer.setting.species)
     common = (workers.share(model.crf), workers.share(genome), with_tracks)
 
     def windows() -> Iterator[Decoded]:
@@ -61,10 +72,10 @@ def decode_windows(
     return share_out(windows(), redo)
 
 
-def _plan_batches(model: Model, parts: Sequence[Region], size: int | None) -> list[list[Tile]]:
+def _plan_batches(model: GeneFinder, parts: Sequence[Region], size: int | None) -> list[list[Tile]]:
     margin = model.context
     for_long_genes = min(margin * _MARGINS_PER_WINDOW, _LONGEST_USUAL_WINDOW)
-    size = size or max(usual_tile_size(len(model.setting.species)), for_long_genes)
+    size = size or max(usual_tile_size(len(model.crf.scorer.setting.species)), for_long_genes)
     # Neighbours whose edges are closer than a margin feel them alike, and can agree and be wrong.
     size = max(size, margin)
     tiles = padded_tiles(parts, size, margin)

@@ -80,16 +80,3 @@ def _tally(crf: GeneCRF, genome: Genome, piece: Piece) -> np.ndarray:
         found = labels.free.best_counts(favoured)[1].boundary
         tally.append((found @ is_true, found @ is_judged + is_true.sum()))
     return np.transpose(tally)
-
-
-def with_bonus(crf: GeneCRF, bonus: float) -> GeneCRF:
-    """The same CRF, with so much more for each use of a signal."""
-    weights = dict(crf.weights)
-    for name, feature in crf.scorer.features.items():
-        if feature.name == "transitions":
-            change = weights[name]["change"].copy()
-            for kind in range(len(crf.grammar.signals)):
-                change[crf.layout.signal_transitions(kind)] += bonus
-            weights[name] = weights[name] | {"change": change}
-            break
-    return replace(crf, weights=weights)

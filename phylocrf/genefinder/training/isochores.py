@@ -22,6 +22,10 @@ def without_needless_gc(recipe: Recipe, corpora: Corpora, adapted: Recipe | None
     return recipe.without(*(name for name, limit in limits.items() if spread < limit))
 
 
+def has_isochores(corpora: Corpora) -> bool:
+    return gc_spread(corpora) >= Recipe.load("default").features["gc_content"]["least_spread"]
+
+
 def gc_spread(corpora: Corpora) -> float:
     """The standard deviation of the GC content round the genes' left ends, from its quartiles."""
     shares = []

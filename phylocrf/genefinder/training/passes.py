@@ -11,8 +11,9 @@ from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
+from phylocrf.genefinder.training.bonuses import with_bonus
 from phylocrf.genefinder.training.calibration import calibrated
-from phylocrf.genefinder.training.cross_fitting import HeldOut, best_bonus, make_folds, with_bonus
+from phylocrf.genefinder.training.cross_fitting import HeldOut, best_bonus, make_folds
 from phylocrf.genefinder.training.narrowing import narrowest
 from phylocrf.genefinder.training.pieces import Piece
 from phylocrf.genefinder.training.pooled_examples import PooledExamples
@@ -47,6 +48,7 @@ class Passes:
     run: Run
     inherited: Nested = field(default_factory=dict)  # the start, and the centre of the prior
     inherited_share: float = 0.0  # of the model, that is owed to other genes than these
+    recounts: bool = False  # whether the counted tables among the inherited are counted afresh
 
     def first_scorer(self, scorer: Scorer) -> Scorer:
         return scorer.only(scorer.features.keys() - self.recipe.second_pass_of(scorer.features))
@@ -59,8 +61,10 @@ class Passes:
         if lessons:
             bonus = best_bonus([self._held_out(lesson) for lesson in lessons], self.run.workers)
             log.debug("Each signal gets a bonus of %.1f", bonus)
-            first = with_bonus(first, bonus)
-            lessons = [each._replace(first=with_bonus(each.first, bonus)) for each in lessons]
+            first = with_bonus(first, signal=bonus)
+            lessons = [
+                each._replace(first=with_bonus(each.first, signal=bonus)) for each in lessons
+            ]
         widenings: Sequence[int] = (0,) if is_counted else _WIDENINGS
         if self.recipe.second_pass_of(scorer.features):
             first = self._calibrated(first)
@@ -93,7 +97,7 @@ class Passes:
         filters = [usual.widened(by) for by in widenings] if usual else [None]
         crf = replace(first, site_filter=filters[-1])
         if self.recipe.second_pass_of(scorer.features):
-            crf = self._second(crf, scorer, lessons or self._seen(crf))
+            crf = self.second(crf, scorer, lessons)
         if len(filters) > 1:
             chosen = narrowest(crf, filters, self._trial(crf), self.run.workers)
             crf = replace(crf, site_filter=chosen)
@@ -122,7 +126,9 @@ class Passes:
         crf = replace(crf, scorer=self._for_set(lesson.set_number, crf.scorer))
         return HeldOut(crf, genome.with_species(setting.species), lesson.pieces)
 
-    def _second(self, first: GeneCRF, scorer: Scorer, lessons: Sequence[_Lesson]) -> GeneCRF:
+    def second(self, first: GeneCRF, scorer: Scorer, lessons: Sequence[_Lesson] = ()) -> GeneCRF:
+        """Without `lessons`, it learns from the genes that the first pass has seen."""
+        lessons = lessons or self._seen(first)
         names = self.recipe.second_pass_of(scorer.features)
         shortlist = Shortlist(first.inverse_temperature)
         crf = replace(first, scorer=scorer, second_pass=names, shortlist=shortlist)
@@ -140,7 +146,7 @@ class Passes:
         schedule = self.recipe.training
         recipe = self.recipe.with_training(
             epochs=ceil(schedule.epochs / 4),
-            least_steps=schedule.least_steps // 2 * len(aligned),
+            least_steps=schedule.least_steps * len(aligned),
             batch=ceil(schedule.batch / 2),
             most_steps=ceil(schedule.most_steps / 8),
             prior=min(schedule.prior * _SECOND_PRIOR, 1e9),
@@ -167,7 +173,7 @@ class Passes:
     ) -> GeneCRF:
         """`crfs` has the CRF as each set sees it."""
         pooled = PooledExamples.make(self.corpora, crf.last_scorer, crfs, pieces, self.run.workers)
-        start = pooled.count(self.inherited)
+        start = pooled.count(self.inherited, recounts=self.recounts)
         weights = fit_weights(pooled.scorer, recipe, pooled.examples, start, self.run, task)
         kept = {name: weights[name] for name in crf.last_scorer.features}
         return replace(crf, weights=crf.weights | kept)

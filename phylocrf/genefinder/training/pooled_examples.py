@@ -76,13 +76,13 @@ class PooledExamples:
             names=[source.names for source in sources],
         )
 
-    def count(self, known: Nested | None = None) -> Nested:
+    def count(self, known: Nested | None = None, *, recounts: bool = False) -> Nested:
         """The generative model. Features that have weights in `known` keep those instead."""
         label_counts = dict.fromkeys(self.scorer.features, self.corpora.label_counts)
         for member, names in zip(self.corpora.sets, self.names, strict=True):
             versions = {pooled for name, pooled in names.items() if pooled != name}
             label_counts |= dict.fromkeys(versions, member.corpus.label_counts)
-        return count_weights(self.scorer, self.examples, label_counts, known)
+        return count_weights(self.scorer, self.examples, label_counts, known, recounts=recounts)
 
 
 def _make(sources: Sequence[_Source], job: _Job) -> Example:

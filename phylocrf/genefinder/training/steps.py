@@ -56,7 +56,7 @@ def fit_gene_model(
     setting = settings[corpora.sets.index(corpora.main)]
     scorer = Scorer(setting, recipe.build(setting))
     if base:
-        inherited = _inherit(base, scorer, recipe)
+        inherited = inherited_weights(base, scorer, recipe)
         passes = Passes(corpora, settings, recipe, run, inherited, _share_of_base(corpora))
         crf = _adapt(base, scorer, passes)
     else:
@@ -65,7 +65,7 @@ def fit_gene_model(
     return Model(
         recipe=recipe,
         crf=crf,
-        simulation=_simulation_parameters(corpora.main.corpus, setting),
+        simulation=simulation_parameters(corpora.main.corpus, setting),
         provenance=corpora.provenance,
         long_gene=max(corpora.long_gene, base.long_gene if base else 0),
     )
@@ -154,7 +154,7 @@ def _share_of_base(corpora: Corpora) -> float:
     return 1 / (1 + corpora.gene_count / _GENES_WORTH_A_MODEL)
 
 
-def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
+def inherited_weights(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
     """The weights of those features that mean the same in the new model."""
     return {
         name: weights
@@ -163,7 +163,7 @@ def _inherit(base: Model, scorer: Scorer, recipe: Recipe) -> Nested:
     }
 
 
-def _simulation_parameters(corpus: Corpus, setting: FeatureContext) -> SimulationParameters:
+def simulation_parameters(corpus: Corpus, setting: FeatureContext) -> SimulationParameters:
     """Only the plus strand's genes are read."""
     layout = setting.gene_layout
     genome = corpus.genome.with_species(setting.species)

@@ -9,7 +9,7 @@ from phylocrf.io.files import FilePath, open_input
 from phylocrf.io.maf.paf import is_paf
 from phylocrf.io.named_files import NamedFile
 from phylocrf.io.signatures import TWO_BIT
-from phylocrf.learning.model_file import bundled_models
+from phylocrf.learning.model_file import bundled_paths
 
 _HEAD = 2**18
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -31,7 +31,7 @@ class FileKind(Enum):
 def file_kind(path: FilePath) -> FileKind:
     if isinstance(path, NamedFile) or Path(path).is_dir():
         return FileKind.ALIGNMENT
-    if not Path(path).exists() and str(path) in bundled_models():
+    if not Path(path).exists() and str(path) in bundled_paths():
         return FileKind.MODEL
     if path == "-" or (Path(path).exists() and not Path(path).is_file()):
         raise InputError("inspect reads its inputs twice, so it needs files and not pipes", path)

@@ -1,0 +1,1 @@
+"""Training a gene finder on a genome that has no known genes."""

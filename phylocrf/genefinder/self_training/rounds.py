@@ -1,0 +1,141 @@
+"""Predicting and learning in turn: first by counting, and then by training a recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from phylocrf.data.gene import Transcript
+from phylocrf.features.base import FeatureContext
+from phylocrf.genefinder.evaluation import compare
+from phylocrf.genefinder.junctions import junctions_of
+from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.self_training.consensus import consensus_weights
+from phylocrf.genefinder.self_training.counting import count_crf
+from phylocrf.genefinder.self_training.plausibility import require_enough, require_settled
+from phylocrf.genefinder.self_training.sample import Finder, GenomeSample
+from phylocrf.genefinder.self_training.seeds import with_vague_introns
+from phylocrf.genefinder.training.bonuses import with_bonus
+from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.genefinder.training.isochores import without_needless_gc
+from phylocrf.genefinder.training.passes import Passes
+from phylocrf.genefinder.training.sets import Corpora
+from phylocrf.genefinder.training.steps import inherited_weights, simulation_parameters
+from phylocrf.learning.fitting import Run
+from phylocrf.learning.recipe import Recipe
+from phylocrf.learning.schedule import GENERATIVE, Schedule
+from phylocrf.learning.scorer import Scorer
+from phylocrf.progress import log
+
+_MOST_COUNTING_ROUNDS = 8
+_SETTLED = 92.0  # exon F1 of one round against the last
+_LEAST_CONTEXT = 5000
+# A model would fit its own genes with the features that found them, and learn no others. So those
+# are hidden half of the time, and the margin is wide.
+_SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below}
+_MOST_EPOCHS = 3
+# Its own genes cannot calibrate a model. Known genes give about these values for that schedule.
+_INVERSE_TEMPERATURE = 0.2
+_EXON_DEPENDENCE = 0.5
+# The best parse leaves out the faint genes and exons, and each round would leave out more. A coding
+# base gets its bonus in proportion to how much of the genome is coding.
+_SIGNAL_BONUS = 1.0
+_GENE_BONUS = 2.0
+_CODING_BONUS = 0.08
+
+
+class Round(NamedTuple):
+    finder: Finder
+    genes: list[Transcript]  # that it finds in the sample
+
+
+def count_until_settled(
+    seeds: Sequence[Transcript], sample: GenomeSample, setting: FeatureContext
+) -> Round:
+    """Counting finds the genome's own splice sites and lengths."""
+
+    def counted(corpus: Corpus, of_seeds: bool = False) -> Round:
+        crf = count_crf(corpus, setting, sample.workers, of_seeds=of_seeds)
+        longest = max(lengths.max(initial=0) for lengths in corpus.label_counts.lengths[3:])
+        long_gene = Corpora.of(corpus, setting.tree).long_gene
+        finder = Finder(crf, max(longest if of_seeds else long_gene, _LEAST_CONTEXT))
+        return Round(finder, sample.genes(finder))
+
+    corpus = Corpus.gather(sample.genome, seeds, sample.parts, sample.grammar)
+    last = counted(with_vague_introns(corpus), of_seeds=True)
+    agreement = 0.0
+    for _ in range(_MOST_COUNTING_ROUNDS):
+        before = last.genes
+        last = counted(_corpus(before, sample))
+        agreement = _report("Counted", last.genes, before)
+        if agreement >= _SETTLED:
+            break
+    require_settled(agreement)
+    return last
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    setting: FeatureContext
+    recipe: Recipe
+    base: Model | None  # Its weights are the centre of the prior, but for those that are counted.
+    run: Run
+
+    def train(self, genes: Sequence[Transcript], samples: Sequence[GenomeSample]) -> Model:
+        """One round for each sample. `genes` are those of the first."""
+        model = self._fit(genes, samples[0])
+        for sample in samples[1:]:
+            coding_share = sum(gene.coding_length for gene in genes) / samples[0].bases
+            generous = with_bonus(
+                model.crf,
+                signal=_SIGNAL_BONUS,
+                gene=_GENE_BONUS,
+                coding_base=_CODING_BONUS * coding_share,
+            )
+            model = self._fit(sample.genes(Finder(generous, model.context)), sample)
+        return model
+
+    def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
+        corpus = _corpus(genes, sample)
+        log.info("Training on %s of %s genes", f"{len(corpus.reference.parses):,}", f"{len(genes):,}")
+        corpora = Corpora.of(corpus, self.setting.tree)
+        recipe = without_needless_gc(self.recipe, corpora, None)
+        grammar = corpus.grammar if recipe.scores_segments else corpus.grammar.without_lengths()
+        layout = junctions_of(grammar).layout
+        setting = replace(self.setting, layout=layout, intron_scale=corpora.intron_scale)
+        scorer = Scorer(setting, recipe.build(setting))
+        inherited = consensus_weights(scorer)
+        if self.base:
+            inherited |= inherited_weights(self.base, scorer, recipe)
+            inherited.pop("lengths", None)
+
+        epochs = min(recipe.training.epochs, _MOST_EPOCHS)
+        schedule = recipe.with_training(epochs=epochs, **_SCHEDULE)
+        passes = Passes(corpora, [setting], schedule, self.run, inherited, recounts=True)
+        site_filter = None
+        if recipe.site_filter:
+            counted = count_crf(corpus, setting, sample.workers)
+            site_filter = counted.site_filter and replace(counted.site_filter, layout=layout)
+        crf = passes.first(passes.first_scorer(scorer), site_filter)
+        is_counted = recipe.training.objective == GENERATIVE
+        crf = replace(crf, inverse_temperature=_INVERSE_TEMPERATURE * (1.5 if is_counted else 1))
+        if recipe.second_pass_of(scorer.features):
+            crf = passes.second(crf, scorer)
+        return Model(
+            recipe=recipe,
+            crf=replace(crf, exon_dependence=_EXON_DEPENDENCE),
+            simulation=simulation_parameters(corpus, setting),
+            provenance=corpora.provenance | {"self_trained": True, "seed": self.run.seed},
+            long_gene=corpora.long_gene,
+        )
+
+
+def _corpus(genes: Sequence[Transcript], sample: GenomeSample) -> Corpus:
+    require_enough(len(genes))
+    return sample.corpus(genes)
+
+
+def _report(verb: str, genes: Sequence[Transcript], before: Sequence[Transcript]) -> float:
+    agreement = compare(before, genes).exon.f1
+    count = f"{len(genes):,}"
+    log.info("%s: %s genes, with %.0f%% of the exons as in the round before", verb, count, agreement)
+    return agreement

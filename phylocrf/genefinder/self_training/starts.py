@@ -1,0 +1,57 @@
+"""Choosing the trained model that a genome's own starts from."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from phylocrf.data.tiling import spread_sample
+from phylocrf.features.base import FeatureContext
+from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.prediction.misfit import is_foreign
+from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
+from phylocrf.progress import log
+
+# Of the mean posterior of its exons. On its own species a bundled model has about 0.9, and it has
+# under 0.75 where it gets fewer than half of them right.
+_AT_HOME = 0.82
+_USEFUL = 0.75
+_SIGNATURE_TILE = 20_000
+_SIGNATURE_SAMPLE = 400_000
+
+
+class Start(NamedTuple):
+    name: str
+    model: Model  # on the genome's own tree
+    worth: float
+    confidence: float  # the mean posterior of its exons
+    is_familiar: bool  # whether the genome has the composition of its training data
+
+    @property
+    def is_at_home(self) -> bool:
+        return self.is_familiar and self.confidence >= _AT_HOME
+
+    @property
+    def is_useful(self) -> bool:
+        return self.confidence >= _USEFUL
+
+
+def choose_start(
+    models: Mapping[str, Model], sample: GenomeSample, setting: FeatureContext
+) -> Start | None:
+    """Each was calibrated on real genes, so even elsewhere its posteriors tell how it does."""
+    tiles = spread_sample(sample.parts, _SIGNATURE_TILE, _SIGNATURE_SAMPLE)
+    starts = []
+    for name, model in models.items():
+        moved = model.for_species(setting.tree, setting.target).reading_only(sample.genome)
+        genes = sample.genes(moved)
+        start = Start(
+            name=name,
+            model=moved,
+            worth=worth(genes),
+            confidence=float(np.mean([*exon_probabilities(genes).values()] or [0])),
+            is_familiar=not is_foreign(model, sample.genome, tiles),
+        )
+        log.debug("%s: worth %.0f, confidence %.2f, familiar %s", name, *start[2:])
+        starts.append(start)
+    return max(starts, key=lambda start: (start.is_at_home, start.worth), default=None)
