@@ -25,7 +25,9 @@ ENTRIES = {
     "fly": Entry("drosophila", "insects", "Drosophila melanogaster, 19 Mb of chr2L"),
     "mammals": Entry("human", "mammals", "Homo sapiens, parts of chr1, 21, 22 and X, and loci"),
 }
-LENDER = "zymoseptoria"  # of the weights on the tree, to a model that was trained without informants
+LENDER = (
+    "zymoseptoria"  # of the weights on the tree, to a model that was trained without informants
+)
 
 
 def models(data):

@@ -29,7 +29,13 @@ from phylocrf.data.errors import PhyloCRFError
 from phylocrf.version import __version__
 
 SECTIONS = {
-    "Find genes": [annotate.annotate, train.train, predict.predict, models.models, evaluate.evaluate],
+    "Find genes": [
+        annotate.annotate,
+        train.train,
+        predict.predict,
+        models.models,
+        evaluate.evaluate,
+    ],
     "Ask why": [experiment.experiment, plot.plot, score.score, recipes.recipes],
     "Trees and conservation": [fit_tree.fit_tree, conservation.conservation, simulate.simulate],
     "Files": [align.align, inspect.inspect, pack.pack],

@@ -15,5 +15,7 @@ def models() -> None:
     """
     click.echo(_ROW.format("model", "clade", "exon F1", "gene F1", "genes", "trained on"))
     for name, model in phylocrf.bundled_models().items():
-        facts = (model.provenance[key] for key in ("clade", "exon_f1", "gene_f1", "genes_used", "data"))
+        facts = (
+            model.provenance[key] for key in ("clade", "exon_f1", "gene_f1", "genes_used", "data")
+        )
         click.echo(_ROW.format(name, *facts))

@@ -11,10 +11,10 @@ from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.self_training.consensus import consensus_weights
 from phylocrf.genefinder.self_training.counting import count_crf
+from phylocrf.genefinder.self_training.generosity import generous
 from phylocrf.genefinder.self_training.plausibility import require_enough, require_settled
 from phylocrf.genefinder.self_training.sample import Finder, GenomeSample
 from phylocrf.genefinder.self_training.seeds import with_vague_introns
-from phylocrf.genefinder.training.bonuses import with_bonus
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.isochores import without_needless_gc
 from phylocrf.genefinder.training.passes import Passes
@@ -30,17 +30,13 @@ _MOST_COUNTING_ROUNDS = 8
 _SETTLED = 92.0  # exon F1 of one round against the last
 _LEAST_CONTEXT = 5000
 # A model would fit its own genes with the features that found them, and learn no others. So those
-# are hidden half of the time, and the margin is wide.
-_SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below}
+# are hidden half of the time, the margin is wide, and the prior is weak.
+_SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below, "prior": 0.5}
 _MOST_EPOCHS = 3
+_LEAST_STEPS = 50
 # Its own genes cannot calibrate a model. Known genes give about these values for that schedule.
 _INVERSE_TEMPERATURE = 0.2
 _EXON_DEPENDENCE = 0.5
-# The best parse leaves out the faint genes and exons, and each round would leave out more. A coding
-# base gets its bonus in proportion to how much of the genome is coding.
-_SIGNAL_BONUS = 1.0
-_GENE_BONUS = 2.0
-_CODING_BONUS = 0.08
 
 
 class Round(NamedTuple):
@@ -85,18 +81,15 @@ class Trainer:
         model = self._fit(genes, samples[0])
         for sample in samples[1:]:
             coding_share = sum(gene.coding_length for gene in genes) / samples[0].bases
-            generous = with_bonus(
-                model.crf,
-                signal=_SIGNAL_BONUS,
-                gene=_GENE_BONUS,
-                coding_base=_CODING_BONUS * coding_share,
-            )
-            model = self._fit(sample.genes(Finder(generous, model.context)), sample)
+            teacher = Finder(generous(model.crf, coding_share), model.context)
+            model = self._fit(sample.genes(teacher), sample)
         return model
 
     def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
         corpus = _corpus(genes, sample)
-        log.info("Training on %s of %s genes", f"{len(corpus.reference.parses):,}", f"{len(genes):,}")
+        log.info(
+            "Training on %s of %s genes", f"{len(corpus.reference.parses):,}", f"{len(genes):,}"
+        )
         corpora = Corpora.of(corpus, self.setting.tree)
         recipe = without_needless_gc(self.recipe, corpora, None)
         grammar = corpus.grammar if recipe.scores_segments else corpus.grammar.without_lengths()
@@ -108,8 +101,11 @@ class Trainer:
             inherited |= inherited_weights(self.base, scorer, recipe)
             inherited.pop("lengths", None)
 
-        epochs = min(recipe.training.epochs, _MOST_EPOCHS)
-        schedule = recipe.with_training(epochs=epochs, **_SCHEDULE)
+        schedule = recipe.with_training(
+            epochs=min(recipe.training.epochs, _MOST_EPOCHS),
+            least_steps=min(recipe.training.least_steps, _LEAST_STEPS),
+            **_SCHEDULE,
+        )
         passes = Passes(corpora, [setting], schedule, self.run, inherited, recounts=True)
         site_filter = None
         if recipe.site_filter:
@@ -137,5 +133,7 @@ def _corpus(genes: Sequence[Transcript], sample: GenomeSample) -> Corpus:
 def _report(verb: str, genes: Sequence[Transcript], before: Sequence[Transcript]) -> float:
     agreement = compare(before, genes).exon.f1
     count = f"{len(genes):,}"
-    log.info("%s: %s genes, with %.0f%% of the exons as in the round before", verb, count, agreement)
+    log.info(
+        "%s: %s genes, with %.0f%% of the exons as in the round before", verb, count, agreement
+    )
     return agreement

@@ -12,9 +12,8 @@ from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.features.base import FeatureContext
-from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.self_training.plausibility import require_plausible, require_settled
+from phylocrf.genefinder.self_training.plausibility import require_plausible
 from phylocrf.genefinder.self_training.rounds import Trainer, count_until_settled
 from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
 from phylocrf.genefinder.self_training.seeds import LEAST_SEEDS, find_seeds
