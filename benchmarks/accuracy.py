@@ -139,12 +139,6 @@ def site_filter(data):
         report(f"margin {margin:.1f}: {density}, {lost / true:.1%} lost", truth, genes, TEST)
 
 
-def unannotated(data):
-    for name, benchmark in chosen(data).items():
-        genes, _ = phylocrf.annotate(**benchmark.sequence, **benchmark.lineage)
-        row(name, *(level.f1 for level in benchmark.evaluate(genes).levels.values()))
-
-
 def human(data):
     folder = data.folder / "human"
     model = phylocrf.train(genome=folder / "train.fa.gz", annotation=folder / "train.gtf.gz")
@@ -400,7 +394,6 @@ if __name__ == "__main__":
             misfits,
             split,
             site_filter,
-            unannotated,
             human,
             other_targets,
             regimes,

@@ -1,5 +1,6 @@
-from phylocrf import Transcript
 from phylocrf.genefinder.training.self_training import _sort_by_trust, _Stage
+
+from phylocrf import Transcript
 
 STAGE = _Stage(None, None, [], most_rounds=1, shortest_gene=300, intron_spread=3)
 

@@ -23,12 +23,13 @@ _INTRONS_TO_JUDGE = 100
 _LEAST_SEEDS_FOUND = 0.4
 _MOST_DECOYS = 0.4  # coding bases in the reversed sequence, for each in the real one
 _DECOY_TILE = 250_000
-_DECOY_GENES = 300
+_DECOY_SAMPLE = 3_000_000
 
 
 def refuse(cause: str) -> TrainingError:
     return TrainingError(
-        f"self-training failed: {cause}. With some known genes, use `phylocrf train`"
+        f"self-training failed: {cause}. `phylocrf train` learns from known genes,"
+        " and `phylocrf predict --force` runs a bundled model as it is"
     )
 
 
@@ -61,7 +62,7 @@ def require_plausible(
         )
     exons = Intervals((Region(g.sequence, *exon), exon) for g in genes for exon in g.exons)
     found = sum(bool(exons.overlapping(seed.region)) for seed in seeds)
-    decoys = _decoy_share(crf, sample.resized(_DECOY_GENES * sample.bases / len(genes)))
+    decoys = _decoy_share(crf, sample.resized(_DECOY_SAMPLE))
     log.debug("It finds %d of %d seeds, and %.2f as much in decoys", found, len(seeds), decoys)
     if decoys > _MOST_DECOYS:
         raise refuse(

@@ -11,18 +11,21 @@ from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.self_training.consensus import consensus_weights
 from phylocrf.genefinder.self_training.counting import count_crf
-from phylocrf.genefinder.self_training.generosity import generous
+from phylocrf.genefinder.self_training.generosity import genes_to_learn_from
 from phylocrf.genefinder.self_training.plausibility import require_enough, require_settled
 from phylocrf.genefinder.self_training.sample import Finder, GenomeSample
 from phylocrf.genefinder.self_training.seeds import with_vague_introns
+from phylocrf.genefinder.training.calibration import Flattery, calibrated
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.isochores import without_needless_gc
 from phylocrf.genefinder.training.passes import Passes
+from phylocrf.genefinder.training.pieces import whole_gene_piece
 from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.steps import inherited_weights, simulation_parameters
+from phylocrf.genefinder.training.trial import Trial
 from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
-from phylocrf.learning.schedule import GENERATIVE, Schedule
+from phylocrf.learning.schedule import Schedule
 from phylocrf.learning.scorer import Scorer
 from phylocrf.progress import log
 
@@ -34,9 +37,7 @@ _LEAST_CONTEXT = 5000
 _SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below, "prior": 0.5}
 _MOST_EPOCHS = 3
 _LEAST_STEPS = 50
-# Its own genes cannot calibrate a model. Known genes give about these values for that schedule.
-_INVERSE_TEMPERATURE = 0.2
-_EXON_DEPENDENCE = 0.5
+_INVERSE_TEMPERATURE = 0.2  # until the model is calibrated; that margin makes the scores large
 
 
 class Round(NamedTuple):
@@ -79,11 +80,18 @@ class Trainer:
     def train(self, genes: Sequence[Transcript], samples: Sequence[GenomeSample]) -> Model:
         """One round for each sample. `genes` are those of the first."""
         model = self._fit(genes, samples[0])
+        coding_share = sum(gene.coding_length for gene in genes) / samples[0].bases
         for sample in samples[1:]:
-            coding_share = sum(gene.coding_length for gene in genes) / samples[0].bases
-            teacher = Finder(generous(model.crf, coding_share), model.context)
-            model = self._fit(sample.genes(teacher), sample)
+            model = self._fit(genes_to_learn_from(model, sample, coding_share), sample)
         return model
+
+    def calibrate(
+        self, model: Model, genes: Sequence[Transcript], sample: GenomeSample, flattery: Flattery
+    ) -> Model:
+        """`genes` are another model's. Two good models agree about as often as one is right."""
+        corpus = Corpus.gather(sample.genome, genes, sample.parts, sample.grammar)
+        trial = Trial.on(corpus, sample.genome, whole_gene_piece(model.long_gene))
+        return replace(model, crf=calibrated(model.crf, trial, flattery, sample.workers))
 
     def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
         corpus = _corpus(genes, sample)
@@ -112,13 +120,12 @@ class Trainer:
             counted = count_crf(corpus, setting, sample.workers)
             site_filter = counted.site_filter and replace(counted.site_filter, layout=layout)
         crf = passes.first(passes.first_scorer(scorer), site_filter)
-        is_counted = recipe.training.objective == GENERATIVE
-        crf = replace(crf, inverse_temperature=_INVERSE_TEMPERATURE * (1.5 if is_counted else 1))
+        crf = replace(crf, inverse_temperature=_INVERSE_TEMPERATURE)
         if recipe.second_pass_of(scorer.features):
             crf = passes.second(crf, scorer)
         return Model(
             recipe=recipe,
-            crf=replace(crf, exon_dependence=_EXON_DEPENDENCE),
+            crf=crf,
             simulation=simulation_parameters(corpus, setting),
             provenance=corpora.provenance | {"self_trained": True, "seed": self.run.seed},
             long_gene=corpora.long_gene,

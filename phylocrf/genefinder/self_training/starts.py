@@ -12,9 +12,8 @@ from phylocrf.genefinder.prediction.misfit import is_foreign
 from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
 from phylocrf.progress import log
 
-# Of the mean posterior of its exons. On its own species a bundled model has about 0.9, and it has
-# under 0.75 where it gets fewer than half of them right.
-_AT_HOME = 0.82
+# Of the mean posterior of its exons. On its own species a bundled model has about 0.9.
+_AT_HOME = 0.84
 _USEFUL = 0.75
 _SIGNATURE_TILE = 20_000
 _SIGNATURE_SAMPLE = 400_000

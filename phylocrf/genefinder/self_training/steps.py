@@ -1,7 +1,7 @@
 """The steps from a genome with no known genes to a model of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from phylocrf.genefinder.self_training.rounds import Trainer, count_until_settle
 from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
 from phylocrf.genefinder.self_training.seeds import LEAST_SEEDS, find_seeds
 from phylocrf.genefinder.self_training.starts import Start, choose_start
+from phylocrf.genefinder.training.calibration import Flattery
 from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.genome import Genome
@@ -35,10 +36,13 @@ _MOST_TO_CHOOSE = 6_000_000  # bases
 _MOST_TO_LEARN = 30_000_000
 _SPARSE = 20_000  # bases for each seed; a model counted from so few is no judge of another
 _SURE = 0.9  # the posterior of an exon
-# Of the exons that a counted model is sure of, a bundled model finds 95% or more in its own
-# species, and at most 85% in another's.
-_FOUND_IF_FITTING = 0.93
-_FOUND_IF_AT_HOME = 0.88
+# Of the exons that a counted model is sure of, a bundled model finds 99% in its own species, and at
+# most 85% in another's.
+_FOUND_IF_FITTING = 0.96
+# Elsewhere than at home, a model overrates its genes. But counting can fail in a sparse genome.
+_OVERRATING = 1.6
+# A model that has both its weights and its genes from another shares that one's mistakes.
+_LIKENESS_TO_START = Flattery(exons=0.08, genes=0.3)
 
 
 def train_itself(
@@ -93,11 +97,15 @@ class _Job:
         seeds = find_seeds(sample.genome, sample.parts, sample.grammar)
         counted = self._counted_genes(seeds)
         inherited = sample.genes(start.model) if start else []
-        if start and counted and _fits(start, inherited, counted):
+        if start and counted and _fits(start, inherited, counted, len(seeds)):
             return self.keep(start, "It fits this genome")
 
-        genes = max(counted, inherited, key=worth)
-        model = self._trainer.train(genes, [sample, sample, self.large_sample])
+        is_counting_better = counted and _OVERRATING * worth(counted) >= worth(inherited)
+        genes = counted if is_counting_better else inherited
+        trainer = self._trainer
+        model = trainer.train(genes, [sample, sample, self.large_sample])
+        flattery = Flattery() if is_counting_better else _LIKENESS_TO_START
+        model = trainer.calibrate(model, genes, sample, flattery)
         found = sample.genes(model)
         log.debug("Worth: %.0f, %.0f, %.0f", worth(inherited), worth(counted), worth(found))
         if start and start.is_useful and worth(found) < worth(inherited):
@@ -137,9 +145,12 @@ class _Job:
         return Trainer(self.setting, recipe, self.start and self.start.model, self.run)
 
 
-def _fits(start: Start, inherited: Sequence[Transcript], counted: Sequence[Transcript]) -> bool:
+def _fits(
+    start: Start, inherited: Sequence[Transcript], counted: Sequence[Transcript], seeds: int
+) -> bool:
+    """A model that was counted from few seeds is often wrong where it is sure."""
     found = exon_probabilities(inherited)
     sure = [exon for exon, posterior in exon_probabilities(counted).items() if posterior >= _SURE]
     share = np.mean([exon in found for exon in sure] or [0])
     log.debug("It finds %.1f%% of the sure exons", 100 * share)
-    return bool(share >= (_FOUND_IF_AT_HOME if start.is_at_home else _FOUND_IF_FITTING))
+    return bool(share >= _FOUND_IF_FITTING - start.is_at_home / np.sqrt(seeds))

@@ -22,6 +22,7 @@ _INTRON_SPREAD = 4  # interquartile ranges above the upper quartile, on a log sc
 _MOST_IN_FRAME = 0.35  # of the introns; a third is what chance gives
 _COPIES_OF_A_REPEAT = 3
 _MOST_REPEATED = 0.5  # of a gene's coding sequence
+_LEAST_UNIQUE = 0.1  # of the genes; with fewer, the whole genome is there in several copies
 _TILE = 1_000_000
 
 
@@ -73,4 +74,5 @@ def without_repeats(genes: Sequence[Transcript], genome: Genome) -> list[Transcr
         bases = genome.target(Region(near[0].sequence, start, max(gene.end for gene in near)))
         coding += [gene.shifted(-start).spliced(bases) for gene in near]
     shares = repeated_shares(coding, _COPIES_OF_A_REPEAT)
-    return [gene for gene, share in zip(genes, shares, strict=True) if share <= _MOST_REPEATED]
+    unique = [gene for gene, share in zip(genes, shares, strict=True) if share <= _MOST_REPEATED]
+    return unique if len(unique) >= _LEAST_UNIQUE * len(genes) else list(genes)

@@ -52,10 +52,22 @@ class _Judge:
         return sum((g.sequence, g.strand, exon) in self._exons for g in genes for exon in g.exons)
 
 
-def calibrated(
-    crf: GeneCRF, trial: Trial, exons_seen: int, inherited: float, workers: Workers
-) -> GeneCRF:
-    """`inherited` is the share of the model that comes from other genes than those it has seen."""
+class Flattery(NamedTuple):
+    """Of the exons and the genes that a model gets right in a trial, the share that it owes to
+    having seen them."""
+
+    exons: float = 0.0
+    genes: float = 0.0
+
+    @classmethod
+    def of_training(cls, exons_seen: int, trial: Trial, inherited: float) -> "Flattery":
+        """`inherited` is the share of the model that comes from other genes than it has seen."""
+        # Other sets teach what exons look like, but much less how this set's genes hang together.
+        counts = np.array([exons_seen, trial.corpus.reference.exon_count])
+        return cls(*np.minimum(2.5 / np.sqrt(counts + 1), _MOST_FLATTERY) * (1 - inherited))
+
+
+def calibrated(crf: GeneCRF, trial: Trial, flattery: Flattery, workers: Workers) -> GeneCRF:
     judge = _Judge(trial.corpus.reference)
     decoded = list(workers.map(_decode, trial.pieces, crf, trial.genome))
 
@@ -70,8 +82,7 @@ def calibrated(
     def expected_exons(log_factor: float) -> float:
         return sum(sum(gene.exon_probabilities) for gene in genes_at(np.exp(log_factor)))
 
-    flattery = _flattery(exons_seen) * (1 - inherited)
-    right_exons = judge.right_exons(genes_at(1.0)) * (1 - flattery)
+    right_exons = judge.right_exons(genes_at(1.0)) * (1 - flattery.exons)
     inverse_temperature = float(np.exp(_solve(expected_exons, right_exons, *_LOG_RANGE)))
 
     genes = genes_at(inverse_temperature)
@@ -81,16 +92,9 @@ def calibrated(
             gene_probability(g.probability or 0, g.exon_probabilities, dependence) for g in genes
         )
 
-    # Other sets teach what exons look like, but much less how this set's genes hang together.
-    flattery = _flattery(trial.corpus.reference.exon_count) * (1 - inherited)
-    right_genes = judge.right_genes(genes) * (1 - flattery)
+    right_genes = judge.right_genes(genes) * (1 - flattery.genes)
     dependence = _solve(expected_genes, right_genes, 0, 1)
     return replace(crf, inverse_temperature=inverse_temperature, exon_dependence=dependence)
-
-
-def _flattery(exons_seen: int) -> float:
-    """The model has seen the trial's genes. The fewer they are, the more it flatters them."""
-    return min(2.5 / np.sqrt(exons_seen + 1), _MOST_FLATTERY)
 
 
 def _decode(crf: GeneCRF, genome: Genome, piece: Piece) -> _Decoded:

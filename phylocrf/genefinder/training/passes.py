@@ -5,17 +5,15 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import NamedTuple
 
-import numpy as np
-
 from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.bonuses import with_bonus
-from phylocrf.genefinder.training.calibration import calibrated
+from phylocrf.genefinder.training.calibration import Flattery, calibrated
 from phylocrf.genefinder.training.cross_fitting import HeldOut, best_bonus, make_folds
 from phylocrf.genefinder.training.narrowing import narrowest
-from phylocrf.genefinder.training.pieces import Piece
+from phylocrf.genefinder.training.pieces import Piece, whole_gene_piece
 from phylocrf.genefinder.training.pooled_examples import PooledExamples
 from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.trial import Trial
@@ -28,7 +26,6 @@ from phylocrf.progress import log
 
 _WIDENINGS = (0, 1, 2, 3, 4)  # of the site filter's margin, that may be needed
 _WIDENING_BY_LENGTH = 1.5  # at least this much for each substitution on the tree
-_SECOND_PASS_PIECES = (100_000, 500_000)  # their least and greatest length
 _SECOND_PRIOR = 2.5  # times as precise; the second pass often has only a few aligned genes
 
 
@@ -179,8 +176,9 @@ class Passes:
         return replace(crf, weights=crf.weights | kept)
 
     def _calibrated(self, crf: GeneCRF) -> GeneCRF:
-        exons = self.corpora.exon_count
-        return calibrated(crf, self._trial(crf), exons, self.inherited_share, self.run.workers)
+        trial = self._trial(crf)
+        flattery = Flattery.of_training(self.corpora.exon_count, trial, self.inherited_share)
+        return calibrated(crf, trial, flattery, self.run.workers)
 
     def _trial(self, crf: GeneCRF) -> Trial:
         corpus = self.corpora.main.corpus
@@ -189,4 +187,4 @@ class Passes:
 
     @property
     def _long_piece(self) -> int:
-        return int(np.clip(4 * self.corpora.long_gene, *_SECOND_PASS_PIECES))
+        return whole_gene_piece(self.corpora.long_gene)

@@ -16,6 +16,7 @@ from phylocrf.genefinder.parses import Parse, paint_genes
 from phylocrf.genefinder.training.reference import Reference
 
 _CUTS_PER_BLIND_CUT = 4
+_WHOLE_GENE_PIECES = (100_000, 500_000)  # their least and greatest length
 
 
 class Stretch(NamedTuple):
@@ -88,6 +89,11 @@ class Piece:
                     s for s in sites if 0 <= s.position - first[strand] <= region.length
                 ]
         return [np.array(sites, int).reshape(-1, 3) for sites in found.values()]
+
+
+def whole_gene_piece(long_gene: int) -> int:
+    """A length for pieces that mostly hold whole genes."""
+    return int(np.clip(4 * long_gene, *_WHOLE_GENE_PIECES))
 
 
 def cut_pieces(
