@@ -23,7 +23,7 @@ class Annotated(NamedTuple):
     @classmethod
     def read(cls, genome, annotation, region):
         """The region must start at 0. Only the genes that could be trained on are kept."""
-        opened = phylocrf.open_alignment(genome=genome)
+        opened = phylocrf.open_alignment(genome=genome, target="target")
         known = phylocrf.read_annotation(annotation)
         corpus = Corpus.gather(opened, known, [region], phylocrf.Grammar.standard(CODE))
         return cls(opened.target(region), corpus.reference.used)
@@ -77,7 +77,7 @@ class Annotated(NamedTuple):
         return Annotated(np.concatenate([*parts, self.bases[done:]]), genes)
 
     def with_long_introns(self, median):
-        """Each is filled up with stretches of other introns, reversed so that they hold no sites."""
+        """Each is filled with bits of other introns, reversed so that they hold no true sites."""
         random = np.random.default_rng(0)
         spans = (span for gene in self.genes for span in gene.introns)
         filler = np.concatenate([self.bases[start:end] for start, end in spans])[::-1]

@@ -13,7 +13,7 @@ TREE = ROOT / "trees/zymoseptoria.nwk"
 EXAMPLE = {"alignment": ROOT / "alignments/chr_7.maf.gz", "tree": TREE, "target": TARGET}
 TEST_ALIGNMENT = ROOT / "alignments/chr_10.maf.gz"
 TEST_GENES = ROOT / "alignments/chr_10.genes.gff.gz"
-QUICK = phylocrf.Recipe.load("default").with_training(epochs=1, least_steps=50)
+QUICK = phylocrf.Recipe.load("default").with_training(epochs=1, least_steps=50, cross_fit_below=0)
 
 
 def differences(function, array, cells=None, step=1e-6):

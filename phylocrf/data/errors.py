@@ -41,6 +41,16 @@ class TrainingError(PhyloCRFError, RuntimeError):
     """Training could not produce a usable model."""
 
 
+class SelfTrainingError(TrainingError):
+    """A genome did not teach a model its genes."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"self-training failed: {cause}. `phylocrf train` learns from known genes,"
+            " and `phylocrf predict --force` runs a bundled model as it is"
+        )
+
+
 def some_of(names: Iterable[str], most: int = 6) -> str:
     """List a few names for a message."""
     listed = list(names)

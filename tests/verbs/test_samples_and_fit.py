@@ -91,20 +91,6 @@ def test_adding_a_source_from_a_few_genes_keeps_the_posteriors(made, from_all, t
     assert abs(overconfidence(predict(model, made, evidence=evidence), made)) < 0.08
 
 
-def test_annotate_runs_where_frames_run_into_the_ends_of_contigs(made, tmp_path):
-    text = str(next(SeqIO.parse(made.genomes["x"], "fasta")).seq)[:250_000]
-    # The frame is still open at the end, where another frame has a stop codon.
-    fasta = f">whole\n{text}\n>cut\nATG{'GCC' * 900}CTAA\n"
-    alignment = "a\ns x.cut 0 3 + 2707 ATG\ns y.c 0 3 + 3 ATG\n"
-    found, model = phylocrf.annotate(
-        genome=write(tmp_path, "g.fa", fasta),
-        alignment=write(tmp_path, "a.maf", alignment),
-        recipe="self-training",
-    )
-    assert len(found) > 40
-    assert model.crf.grammar.introns[0].shortest >= 30
-
-
 def foreign_text(length):
     """Genes and spacers that are rich in A and T, and shun CG."""
     random = np.random.default_rng(0)

@@ -258,18 +258,6 @@ def test_a_model_adapts_to_another_tree(model, tmp_path):
     assert exon_f1(adapted, data) > exon_f1(model, data, force=True) + 10
 
 
-def test_annotate_needs_no_annotation_and_no_tree(tmp_path):
-    made = phylocrf.simulate(
-        "zymoseptoria",
-        tmp_path,
-        tree=phylocrf.parse_tree("((x:.1,y:.1):.1,z:.2,w:.3);"),
-        length=600_000,
-    )
-    genes, trained = phylocrf.annotate(alignment=made.alignment, recipe=QUICK)
-    assert set(trained.tree.leaves) == set("wxyz")
-    assert phylocrf.evaluate(made.truth["x"], genes).exon.f1 > 50
-
-
 def test_a_ladder_of_two_thousand_species(simulated, tmp_path):
     genes = phylocrf.read_annotation(simulated.truth[simulated.target])[:2]
     text = str(

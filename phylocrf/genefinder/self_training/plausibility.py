@@ -1,10 +1,11 @@
 """Noticing that what a model has taught itself cannot be genes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from phylocrf.data.errors import TrainingError
+from phylocrf.data.errors import SelfTrainingError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region, batch_regions
@@ -16,7 +17,6 @@ from phylocrf.genefinder.self_training.trust import intron_lengths
 from phylocrf.io.genome import Genome
 from phylocrf.progress import log
 
-LEAST_GENES = 30
 _LEAST_AGREEMENT = 80.0  # exon F1 of the last round against the one before
 _MOST_IN_FRAME = 0.5  # of the introns
 _INTRONS_TO_JUDGE = 100
@@ -26,24 +26,9 @@ _DECOY_TILE = 250_000
 _DECOY_SAMPLE = 3_000_000
 
 
-def refuse(cause: str) -> TrainingError:
-    return TrainingError(
-        f"self-training failed: {cause}. `phylocrf train` learns from known genes,"
-        " and `phylocrf predict --force` runs a bundled model as it is"
-    )
-
-
-def require_enough(genes: int) -> None:
-    if genes < LEAST_GENES:
-        raise refuse(
-            f"only {genes} plausible genes were found. There is too little sequence, or genes are"
-            " too rare in it to be told from chance without relatives"
-        )
-
-
 def require_settled(agreement: float) -> None:
     if agreement < _LEAST_AGREEMENT:
-        raise refuse(
+        raise SelfTrainingError(
             f"it does not converge, for only {agreement:.0f}% of the exons stayed in the last"
             " round. The sequence may be too short, or a mixture of species"
         )
@@ -53,10 +38,9 @@ def require_plausible(
     genes: Sequence[Transcript], crf: GeneCRF, seeds: Sequence[Transcript], sample: GenomeSample
 ) -> None:
     """`genes` are what `crf` finds in the sample, and `seeds` its long open frames."""
-    require_enough(len(genes))
     is_in_frame = intron_lengths(genes) % 3 == 0
     if len(is_in_frame) >= _INTRONS_TO_JUDGE and is_in_frame.mean() > _MOST_IN_FRAME:
-        raise refuse(
+        raise SelfTrainingError(
             f"{is_in_frame.mean():.0%} of the introns keep the frame, as if they only stepped over"
             " stop codons. The genetic code may be another one (--genetic-code)"
         )
@@ -65,12 +49,12 @@ def require_plausible(
     decoys = _decoy_share(crf, sample.resized(_DECOY_SAMPLE))
     log.debug("It finds %d of %d seeds, and %.2f as much in decoys", found, len(seeds), decoys)
     if decoys > _MOST_DECOYS:
-        raise refuse(
+        raise SelfTrainingError(
             f"the model finds {decoys:.0%} as much coding sequence when the genome is read"
             " backwards, so it has learnt chance or simple repeats, not genes"
         )
     if found < _LEAST_SEEDS_FOUND * len(seeds):
-        raise refuse(
+        raise SelfTrainingError(
             f"the model misses {len(seeds) - found} of {len(seeds)} long open reading frames."
             " The sequence may be a mixture of species, or mostly unmasked repeats"
         )
@@ -79,7 +63,8 @@ def require_plausible(
 def _decoy_share(crf: GeneCRF, sample: GenomeSample) -> float:
     """Reversed, and not complemented, a genome keeps its composition and loses its genes."""
     tiles = [tile for part in sample.parts for tile in part.tiles(_DECOY_TILE)]
-    genome = sample.reading(crf).laid_out_as(crf.scorer.setting.species)
+    crf = crf.without(sample.genome.evidence)
+    genome = replace(sample.reading(crf), evidence={}).laid_out_as(crf.scorer.setting.species)
     counts = sample.workers.map(_coding_bases, batch_regions(tiles, _DECOY_TILE), crf, genome)
     real, decoy = np.sum(list(counts), axis=0)
     return float(decoy / max(real, 1))
@@ -95,5 +80,10 @@ def _coding_bases(crf: GeneCRF, genome: Genome, regions: Sequence[Region]) -> tu
         return sum(gene.coding_length for of_piece in genes for gene in of_piece)
 
     real = genome.joined_window(regions)
-    rows = (np.flip(array, axis=-1).copy() for array in (real.bases, real.insertions, real.masked))
-    return found_in(real, regions), found_in(Window(real.species, *rows), regions[::-1])
+    decoy = Window(
+        species=real.species,
+        bases=real.bases[:, ::-1].copy(),
+        insertions=real.insertions[:, ::-1].copy(),
+        masked=real.masked[::-1].copy(),
+    )
+    return found_in(real, regions), found_in(decoy, regions[::-1])

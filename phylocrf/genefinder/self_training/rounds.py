@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from phylocrf.data.gene import Transcript
 from phylocrf.features.base import FeatureContext
+from phylocrf.features.lengths import Lengths
 from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.self_training.consensus import consensus_weights
 from phylocrf.genefinder.self_training.counting import count_crf
 from phylocrf.genefinder.self_training.generosity import genes_to_learn_from
-from phylocrf.genefinder.self_training.plausibility import require_enough, require_settled
+from phylocrf.genefinder.self_training.plausibility import require_settled
 from phylocrf.genefinder.self_training.sample import Finder, GenomeSample
 from phylocrf.genefinder.self_training.seeds import with_vague_introns
 from phylocrf.genefinder.training.calibration import Flattery, calibrated
@@ -26,7 +27,7 @@ from phylocrf.genefinder.training.trial import Trial
 from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import Schedule
-from phylocrf.learning.scorer import Scorer
+from phylocrf.learning.scorer import Nested, Scorer
 from phylocrf.progress import log
 
 _MOST_COUNTING_ROUNDS = 8
@@ -52,9 +53,9 @@ def count_until_settled(
 
     def counted(corpus: Corpus, of_seeds: bool = False) -> Round:
         crf = count_crf(corpus, setting, sample.workers, of_seeds=of_seeds)
-        longest = max(lengths.max(initial=0) for lengths in corpus.label_counts.lengths[3:])
+        intron_lengths = corpus.label_counts.lengths[crf.layout.tail_type(crf.grammar.introns[0])]
         long_gene = Corpora.of(corpus, setting.tree).long_gene
-        finder = Finder(crf, max(longest if of_seeds else long_gene, _LEAST_CONTEXT))
+        finder = Finder(crf, max(long_gene, intron_lengths.max(initial=0), _LEAST_CONTEXT))
         return Round(finder, sample.genes(finder))
 
     corpus = Corpus.gather(sample.genome, seeds, sample.parts, sample.grammar)
@@ -62,8 +63,10 @@ def count_until_settled(
     agreement = 0.0
     for _ in range(_MOST_COUNTING_ROUNDS):
         before = last.genes
-        last = counted(_corpus(before, sample))
-        agreement = _report("Counted", last.genes, before)
+        last = counted(sample.corpus(before))
+        agreement = compare(before, last.genes).exon.f1
+        count = f"{len(last.genes):,}"
+        log.info("Counting: %s genes, and %.0f%% of the exons as before", count, agreement)
         if agreement >= _SETTLED:
             break
     require_settled(agreement)
@@ -76,6 +79,7 @@ class Trainer:
     recipe: Recipe
     base: Model | None  # Its weights are the centre of the prior, but for those that are counted.
     run: Run
+    inherits_sequence: bool = True  # If not, only the base's second pass is taken.
 
     def train(self, genes: Sequence[Transcript], samples: Sequence[GenomeSample]) -> Model:
         """One round for each sample. `genes` are those of the first."""
@@ -94,7 +98,7 @@ class Trainer:
         return replace(model, crf=calibrated(model.crf, trial, flattery, sample.workers))
 
     def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
-        corpus = _corpus(genes, sample)
+        corpus = sample.corpus(genes)
         log.info(
             "Training on %s of %s genes", f"{len(corpus.reference.parses):,}", f"{len(genes):,}"
         )
@@ -104,10 +108,7 @@ class Trainer:
         layout = junctions_of(grammar).layout
         setting = replace(self.setting, layout=layout, intron_scale=corpora.intron_scale)
         scorer = Scorer(setting, recipe.build(setting))
-        inherited = consensus_weights(scorer)
-        if self.base:
-            inherited |= inherited_weights(self.base, scorer, recipe)
-            inherited.pop("lengths", None)
+        inherited = consensus_weights(scorer) | self._inherited(scorer, recipe)
 
         schedule = recipe.with_training(
             epochs=min(recipe.training.epochs, _MOST_EPOCHS),
@@ -131,16 +132,14 @@ class Trainer:
             long_gene=corpora.long_gene,
         )
 
-
-def _corpus(genes: Sequence[Transcript], sample: GenomeSample) -> Corpus:
-    require_enough(len(genes))
-    return sample.corpus(genes)
-
-
-def _report(verb: str, genes: Sequence[Transcript], before: Sequence[Transcript]) -> float:
-    agreement = compare(before, genes).exon.f1
-    count = f"{len(genes):,}"
-    log.info(
-        "%s: %s genes, with %.0f%% of the exons as in the round before", verb, count, agreement
-    )
-    return agreement
+    def _inherited(self, scorer: Scorer, recipe: Recipe) -> Nested:
+        """Lengths are each genome's own."""
+        if not self.base:
+            return {}
+        second_pass = recipe.second_pass_of(scorer.features)
+        return {
+            name: weights
+            for name, weights in inherited_weights(self.base, scorer, recipe).items()
+            if self.inherits_sequence or name in second_pass
+            if not isinstance(scorer.features[name], Lengths)
+        }

@@ -14,7 +14,9 @@ from phylocrf.progress import log
 
 # Of the mean posterior of its exons. On its own species a bundled model has about 0.9.
 _AT_HOME = 0.84
+_STANDS_IN = 0.78
 _USEFUL = 0.75
+_FOREIGN_CREDIT = 0.85
 _SIGNATURE_TILE = 20_000
 _SIGNATURE_SAMPLE = 400_000
 
@@ -29,6 +31,16 @@ class Start(NamedTuple):
     @property
     def is_at_home(self) -> bool:
         return self.is_familiar and self.confidence >= _AT_HOME
+
+    @property
+    def may_stand_in(self) -> bool:
+        """Whether its genes are worth having if self-training fails."""
+        return self.is_familiar and self.confidence >= _STANDS_IN
+
+    @property
+    def credit(self) -> float:
+        """In a genome of another composition, a model overrates its genes."""
+        return 1.0 if self.is_familiar else _FOREIGN_CREDIT
 
     @property
     def is_useful(self) -> bool:

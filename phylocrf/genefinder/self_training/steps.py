@@ -1,7 +1,7 @@
 """The steps from a genome with no known genes to a model of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from phylocrf.data.grammar import Grammar
 from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
-from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.self_training.plausibility import require_plausible
 from phylocrf.genefinder.self_training.rounds import Trainer, count_until_settled
@@ -36,11 +35,13 @@ _MOST_TO_CHOOSE = 6_000_000  # bases
 _MOST_TO_LEARN = 30_000_000
 _SPARSE = 20_000  # bases for each seed; a model counted from so few is no judge of another
 _SURE = 0.9  # the posterior of an exon
+_LEAST_SURE_SHARE = 0.2  # of the exons count as sure
 # Of the exons that a counted model is sure of, a bundled model finds 99% in its own species, and at
 # most 85% in another's.
 _FOUND_IF_FITTING = 0.96
-# Elsewhere than at home, a model overrates its genes. But counting can fail in a sparse genome.
-_OVERRATING = 1.6
+_FOUND_IF_RIVAL = 0.8  # A model that finds fewer is worse than the counted one, however sure it is.
+_FOUND_IF_RELATED = 0.5  # With fewer, its idea of the sequence would only mislead.
+_FULLER = 1.1  # times as many exons
 # A model that has both its weights and its genes from another shares that one's mistakes.
 _LIKENESS_TO_START = Flattery(exons=0.08, genes=0.3)
 
@@ -63,33 +64,32 @@ def train_itself(
     start = choose_start(models, trial, setting)
     if start:
         log.info("Starting from the model %s", start.name)
+    recipe = recipe or (start.model.recipe if start else Recipe.load("default"))
     job = _Job(
         sample=whole.resized(min(_SEEDS_TO_COUNT * spacing, _MOST_TO_LEARN)),
         large_sample=whole.resized(min(_SEEDS_TO_TRAIN * spacing, _MOST_TO_LEARN)),
-        setting=setting,
         start=start,
-        recipe=recipe or (start.model.recipe if start else Recipe.load("default")),
-        run=run,
+        keeps_recipe=start is not None and recipe == start.model.recipe,
+        trainer=Trainer(setting, with_sources(recipe, [genome]), start and start.model, run),
     )
-    if not (start and start.is_at_home):
+    if not (start and start.may_stand_in):
         return job.learn()
-    if spacing > _SPARSE:
+    if start.is_at_home and spacing > _SPARSE:
         return job.keep(start, "It fits this genome")
     try:
         return job.learn()
     except (InputError, TrainingError) as error:
         log.debug("%s", error)
-        return job.keep(start, "This genome resembles its own, and is too small to learn more from")
+        return job.keep(start, "This genome resembles its own, and has too little to teach it")
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
     sample: GenomeSample
     large_sample: GenomeSample
-    setting: FeatureContext
     start: Start | None
-    recipe: Recipe
-    run: Run
+    keeps_recipe: bool  # of the start
+    trainer: Trainer
 
     def learn(self) -> Model:
         sample = self.sample
@@ -97,32 +97,41 @@ class _Job:
         seeds = find_seeds(sample.genome, sample.parts, sample.grammar)
         counted = self._counted_genes(seeds)
         inherited = sample.genes(start.model) if start else []
-        if start and counted and _fits(start, inherited, counted, len(seeds)):
+        share = _sure_exons_found(counted, inherited) if counted else 1.0
+        log.debug("The start finds %.1f%% of the counted model's sure exons", 100 * share)
+        # A model that was counted from few seeds is often wrong where it is sure.
+        if start and counted and share >= _FOUND_IF_FITTING - start.is_at_home / len(seeds) ** 0.5:
             return self.keep(start, "It fits this genome")
 
-        is_counting_better = counted and _OVERRATING * worth(counted) >= worth(inherited)
-        genes = counted if is_counting_better else inherited
-        trainer = self._trainer
+        is_rival = share >= _FOUND_IF_RIVAL
+        # Where genes are sparse and there are no relatives, counting loses the faint ones.
+        is_start_fuller = _exon_count(inherited) > _FULLER * _exon_count(counted)
+        genes = inherited if is_rival and is_start_fuller else counted
+        trainer = replace(self.trainer, inherits_sequence=share >= _FOUND_IF_RELATED)
         model = trainer.train(genes, [sample, sample, self.large_sample])
-        flattery = Flattery() if is_counting_better else _LIKENESS_TO_START
+        flattery = _likeness_to_counted(counted) if genes is counted else _LIKENESS_TO_START
         model = trainer.calibrate(model, genes, sample, flattery)
         found = sample.genes(model)
-        log.debug("Worth: %.0f, %.0f, %.0f", worth(inherited), worth(counted), worth(found))
-        if start and start.is_useful and worth(found) < worth(inherited):
-            return self.keep(start, "Self-training did not improve on it")
+        log.debug("Its genes are worth %.0f, and the start's %.0f", worth(found), worth(inherited))
         require_plausible(found, model.crf, seeds, sample)
+        if start and is_rival and worth(found) < worth(inherited) * start.credit:
+            return self.keep(start, "Self-training did not improve on it")
         return model
 
     def keep(self, start: Start, reason: str) -> Model:
         """The model as it is, but for another recipe or further evidence, if those were given."""
         sample = self.large_sample
-        recipe = with_sources(self.recipe, [sample.genome])
-        if recipe == with_sources(start.model.recipe, [sample.genome.alone]):
+        trainer = self.trainer
+        if self.keeps_recipe and set(sample.genome.evidence) <= set(start.model.evidence):
             log.info("%s, so it is used as it is", reason)
             return start.model
-        log.info("%s, so its genes are used to train what is new", reason)
-        corpora = Corpora.of(sample.corpus(sample.genes(start.model)), self.setting.tree)
-        return fit_gene_model(corpora, recipe, self.run, base=start.model)
+        log.info("%s, so what is new is trained on its genes", reason)
+        genes = sample.genes(start.model)
+        if not self.keeps_recipe:
+            model = trainer.train(genes, [sample])
+            return trainer.calibrate(model, genes, sample, _LIKENESS_TO_START)
+        corpora = Corpora.of(sample.corpus(genes), trainer.setting.tree)
+        return fit_gene_model(corpora, trainer.recipe, trainer.run, base=start.model)
 
     def _counted_genes(self, seeds: Sequence[Transcript]) -> list[Transcript]:
         """They owe nothing to any trained model. A useful one can do without them."""
@@ -130,27 +139,30 @@ class _Job:
             if len(seeds) < LEAST_SEEDS:
                 raise InputError(
                     f"there are only {len(seeds)} long open reading frames, too few to learn from;"
-                    " give more sequence"
+                    " give more sequence, or run a bundled model with `phylocrf predict`"
                 )
             log.info("Seeds: %s open reading frames", f"{len(seeds):,}")
-            return count_until_settled(seeds, self.sample, self.setting).genes
-        except (InputError, TrainingError):
-            if self.start and self.start.is_useful:
-                return []
-            raise
-
-    @property
-    def _trainer(self) -> Trainer:
-        recipe = with_sources(self.recipe, [self.sample.genome])
-        return Trainer(self.setting, recipe, self.start and self.start.model, self.run)
+            return count_until_settled(seeds, self.sample, self.trainer.setting).genes
+        except (InputError, TrainingError) as error:
+            if not (self.start and self.start.is_useful):
+                raise
+            log.debug("%s", error)
+            return []
 
 
-def _fits(
-    start: Start, inherited: Sequence[Transcript], counted: Sequence[Transcript], seeds: int
-) -> bool:
-    """A model that was counted from few seeds is often wrong where it is sure."""
-    found = exon_probabilities(inherited)
-    sure = [exon for exon, posterior in exon_probabilities(counted).items() if posterior >= _SURE]
-    share = np.mean([exon in found for exon in sure] or [0])
-    log.debug("It finds %.1f%% of the sure exons", 100 * share)
-    return bool(share >= _FOUND_IF_FITTING - start.is_at_home / np.sqrt(seeds))
+def _likeness_to_counted(genes: Sequence[Transcript]) -> Flattery:
+    """From few genes, training learns their mistakes too. From many, it outdoes them."""
+    of_exons = min(2.5 / np.sqrt(_exon_count(genes)), 0.2) - 0.045
+    return Flattery(exons=of_exons, genes=2 * of_exons)
+
+
+def _exon_count(genes: Sequence[Transcript]) -> int:
+    return sum(len(gene.exons) for gene in genes)
+
+
+def _sure_exons_found(sure_of: Sequence[Transcript], genes: Sequence[Transcript]) -> float:
+    """Of the exons that one model is surest of, the share that another's genes have."""
+    posteriors = exon_probabilities(sure_of)
+    least = min(_SURE, np.quantile([*posteriors.values()], 1 - _LEAST_SURE_SHARE))
+    found = exon_probabilities(genes)
+    return float(np.mean([exon in found for exon, p in posteriors.items() if p >= least]))

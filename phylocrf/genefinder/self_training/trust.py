@@ -9,6 +9,7 @@ from itertools import groupby
 
 import numpy as np
 
+from phylocrf.data.errors import SelfTrainingError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.region import Region
@@ -17,6 +18,7 @@ from phylocrf.genefinder.self_training.consensus import SHORTEST_INTRON
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.io.genome import Genome
 
+_LEAST_GENES = 25
 _SHORTEST_GENE = 150  # in coding bases
 _INTRON_SPREAD = 4  # interquartile ranges above the upper quartile, on a log scale
 _MOST_IN_FRAME = 0.35  # of the introns; a third is what chance gives
@@ -31,6 +33,11 @@ def trusted_corpus(
 ) -> Corpus:
     """The places of the other genes are left open."""
     trusted = without_repeats(with_usual_structure(genes), genome)
+    if len(trusted) < _LEAST_GENES:
+        raise SelfTrainingError(
+            f"only {len(trusted)} plausible genes were found. There is too little sequence, or"
+            " genes are too rare in it to be told from chance without relatives"
+        )
     names = {gene.name for gene in trusted}
     doubted = [gene for gene in genes if gene.name not in names]
     corpus = Corpus.gather(genome, trusted, parts, grammar)
