@@ -10,6 +10,7 @@ from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.window import Window
+from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.prediction.paths import genes_on_path
 from phylocrf.genefinder.self_training.sample import GenomeSample
@@ -18,6 +19,7 @@ from phylocrf.io.genome import Genome
 from phylocrf.progress import log
 
 _LEAST_AGREEMENT = 80.0  # exon F1 of the last round against the one before
+_LEAST_CONSISTENCY = 55.0  # and against the first that was trained on
 _MOST_IN_FRAME = 0.5  # of the introns
 _INTRONS_TO_JUDGE = 100
 _LEAST_SEEDS_FOUND = 0.4
@@ -30,7 +32,19 @@ def require_settled(agreement: float) -> None:
     if agreement < _LEAST_AGREEMENT:
         raise SelfTrainingError(
             f"it does not converge, for only {agreement:.0f}% of the exons stayed in the last"
-            " round. The sequence may be too short, or a mixture of species"
+            " round. Genes may be too sparse to be found without relatives, the sequence may be a"
+            " mixture of species, or the genetic code may be another one (--genetic-code)"
+        )
+
+
+def require_consistent(found: Sequence[Transcript], taught: Sequence[Transcript]) -> None:
+    """A trained model finds real genes again, whichever way they were first found."""
+    agreement = compare(taught, found).exon.f1
+    log.debug("Training kept %.0f%% of the exons", agreement)
+    if agreement < _LEAST_CONSISTENCY:
+        raise SelfTrainingError(
+            f"it does not converge, for only {agreement:.0f}% of the exons outlast training."
+            " The genetic code may be another one (--genetic-code)"
         )
 
 

@@ -16,14 +16,11 @@ from phylocrf.genefinder.self_training.generosity import genes_to_learn_from
 from phylocrf.genefinder.self_training.plausibility import require_settled
 from phylocrf.genefinder.self_training.sample import Finder, GenomeSample
 from phylocrf.genefinder.self_training.seeds import with_vague_introns
-from phylocrf.genefinder.training.calibration import Flattery, calibrated
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.isochores import without_needless_gc
 from phylocrf.genefinder.training.passes import Passes
-from phylocrf.genefinder.training.pieces import whole_gene_piece
 from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.steps import inherited_weights, simulation_parameters
-from phylocrf.genefinder.training.trial import Trial
 from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import Schedule
@@ -88,14 +85,6 @@ class Trainer:
         for sample in samples[1:]:
             model = self._fit(genes_to_learn_from(model, sample, coding_share), sample)
         return model
-
-    def calibrate(
-        self, model: Model, genes: Sequence[Transcript], sample: GenomeSample, flattery: Flattery
-    ) -> Model:
-        """`genes` are another model's. Two good models agree about as often as one is right."""
-        corpus = Corpus.gather(sample.genome, genes, sample.parts, sample.grammar)
-        trial = Trial.on(corpus, sample.genome, whole_gene_piece(model.long_gene))
-        return replace(model, crf=calibrated(model.crf, trial, flattery, sample.workers))
 
     def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
         corpus = sample.corpus(genes)

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.region import Region, merge_regions
@@ -55,16 +53,3 @@ class GenomeSample:
 
     def corpus(self, genes: Sequence[Transcript]) -> Corpus:
         return trusted_corpus(genes, self.genome, self.parts, self.grammar)
-
-
-def exon_probabilities(genes: Sequence[Transcript]) -> dict[tuple, float]:
-    return {
-        (gene.sequence, gene.strand, exon): probability
-        for gene in genes
-        for exon, probability in zip(gene.exons, gene.exon_probabilities, strict=True)
-    }
-
-
-def worth(genes: Sequence[Transcript]) -> float:
-    """How many more of their exons are expected to be right than wrong."""
-    return float(np.sum(2 * np.array([*exon_probabilities(genes).values()]) - 1))

@@ -9,7 +9,8 @@ from phylocrf.data.tiling import spread_sample
 from phylocrf.features.base import FeatureContext
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.misfit import is_foreign
-from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
+from phylocrf.genefinder.self_training.agreement import SURE, exon_probabilities
+from phylocrf.genefinder.self_training.sample import GenomeSample
 from phylocrf.progress import log
 
 # Of the mean posterior of its exons. On its own species a bundled model has about 0.9.
@@ -24,7 +25,7 @@ _SIGNATURE_SAMPLE = 400_000
 class Start(NamedTuple):
     name: str
     model: Model  # on the genome's own tree
-    worth: float
+    sure_exons: int
     confidence: float  # the mean posterior of its exons
     is_familiar: bool  # whether the genome has the composition of its training data
 
@@ -55,14 +56,14 @@ def choose_start(
     starts = []
     for name, model in models.items():
         moved = model.for_species(setting.tree, setting.target).reading_only(sample.genome)
-        genes = sample.genes(moved)
+        posteriors = list(exon_probabilities(sample.genes(moved)).values())
         start = Start(
             name=name,
             model=moved,
-            worth=worth(genes),
-            confidence=float(np.mean([*exon_probabilities(genes).values()] or [0])),
+            sure_exons=sum(posterior >= SURE for posterior in posteriors),
+            confidence=float(np.mean(posteriors or [0])),
             is_familiar=not is_foreign(model, sample.genome, tiles),
         )
-        log.debug("%s: worth %.0f, confidence %.2f, familiar %s", name, *start[2:])
+        log.debug("%s: %d sure exons, confidence %.2f, familiar %s", name, *start[2:])
         starts.append(start)
-    return max(starts, key=lambda start: (start.is_at_home, start.worth), default=None)
+    return max(starts, key=lambda start: (start.is_at_home, start.sure_exons), default=None)

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from phylocrf.data.errors import InputError, TrainingError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
@@ -12,12 +10,20 @@ from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.self_training.plausibility import require_plausible
+from phylocrf.genefinder.self_training.agreement import (
+    LIKENESS_TO_START,
+    calibrated_by_agreement,
+    exon_count,
+    likeness_to_counted,
+    sure_exons_found,
+    worth,
+    worth_by_agreement,
+)
+from phylocrf.genefinder.self_training.plausibility import require_consistent, require_plausible
 from phylocrf.genefinder.self_training.rounds import Trainer, count_until_settled
-from phylocrf.genefinder.self_training.sample import GenomeSample, exon_probabilities, worth
+from phylocrf.genefinder.self_training.sample import GenomeSample
 from phylocrf.genefinder.self_training.seeds import LEAST_SEEDS, find_seeds
 from phylocrf.genefinder.self_training.starts import Start, choose_start
-from phylocrf.genefinder.training.calibration import Flattery
 from phylocrf.genefinder.training.sets import Corpora
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.io.genome import Genome
@@ -34,16 +40,12 @@ _SEEDS_TO_TRAIN = 6000
 _MOST_TO_CHOOSE = 6_000_000  # bases
 _MOST_TO_LEARN = 30_000_000
 _SPARSE = 20_000  # bases for each seed; a model counted from so few is no judge of another
-_SURE = 0.9  # the posterior of an exon
-_LEAST_SURE_SHARE = 0.2  # of the exons count as sure
 # Of the exons that a counted model is sure of, a bundled model finds 99% in its own species, and at
 # most 85% in another's.
 _FOUND_IF_FITTING = 0.96
 _FOUND_IF_RIVAL = 0.8  # A model that finds fewer is worse than the counted one, however sure it is.
 _FOUND_IF_RELATED = 0.5  # With fewer, its idea of the sequence would only mislead.
 _FULLER = 1.1  # times as many exons
-# A model that has both its weights and its genes from another shares that one's mistakes.
-_LIKENESS_TO_START = Flattery(exons=0.08, genes=0.3)
 
 
 def train_itself(
@@ -97,7 +99,7 @@ class _Job:
         seeds = find_seeds(sample.genome, sample.parts, sample.grammar)
         counted = self._counted_genes(seeds)
         inherited = sample.genes(start.model) if start else []
-        share = _sure_exons_found(counted, inherited) if counted else 1.0
+        share = sure_exons_found(counted, inherited) if counted else 1.0
         log.debug("The start finds %.1f%% of the counted model's sure exons", 100 * share)
         # A model that was counted from few seeds is often wrong where it is sure.
         if start and counted and share >= _FOUND_IF_FITTING - start.is_at_home / len(seeds) ** 0.5:
@@ -105,18 +107,19 @@ class _Job:
 
         is_rival = share >= _FOUND_IF_RIVAL
         # Where genes are sparse and there are no relatives, counting loses the faint ones.
-        is_start_fuller = _exon_count(inherited) > _FULLER * _exon_count(counted)
+        is_start_fuller = exon_count(inherited) > _FULLER * exon_count(counted)
         genes = inherited if is_rival and is_start_fuller else counted
         trainer = replace(self.trainer, inherits_sequence=share >= _FOUND_IF_RELATED)
         model = trainer.train(genes, [sample, sample, self.large_sample])
-        flattery = _likeness_to_counted(counted) if genes is counted else _LIKENESS_TO_START
-        model = trainer.calibrate(model, genes, sample, flattery)
         found = sample.genes(model)
-        log.debug("Its genes are worth %.0f, and the start's %.0f", worth(found), worth(inherited))
         require_plausible(found, model.crf, seeds, sample)
-        if start and is_rival and worth(found) < worth(inherited) * start.credit:
+        require_consistent(found, genes)
+        flattery = likeness_to_counted(found, counted) if genes is counted else LIKENESS_TO_START
+        expected = worth_by_agreement(found, genes, flattery)
+        log.debug("Its genes are worth %.0f, and the start's %.0f", expected, worth(inherited))
+        if start and is_rival and expected < start.credit * worth(inherited):
             return self.keep(start, "Self-training did not improve on it")
-        return model
+        return calibrated_by_agreement(model, genes, sample, flattery)
 
     def keep(self, start: Start, reason: str) -> Model:
         """The model as it is, but for another recipe or further evidence, if those were given."""
@@ -129,7 +132,7 @@ class _Job:
         genes = sample.genes(start.model)
         if not self.keeps_recipe:
             model = trainer.train(genes, [sample])
-            return trainer.calibrate(model, genes, sample, _LIKENESS_TO_START)
+            return calibrated_by_agreement(model, genes, sample, LIKENESS_TO_START)
         corpora = Corpora.of(sample.corpus(genes), trainer.setting.tree)
         return fit_gene_model(corpora, trainer.recipe, trainer.run, base=start.model)
 
@@ -148,21 +151,3 @@ class _Job:
                 raise
             log.debug("%s", error)
             return []
-
-
-def _likeness_to_counted(genes: Sequence[Transcript]) -> Flattery:
-    """From few genes, training learns their mistakes too. From many, it outdoes them."""
-    of_exons = min(2.5 / np.sqrt(_exon_count(genes)), 0.2) - 0.045
-    return Flattery(exons=of_exons, genes=2 * of_exons)
-
-
-def _exon_count(genes: Sequence[Transcript]) -> int:
-    return sum(len(gene.exons) for gene in genes)
-
-
-def _sure_exons_found(sure_of: Sequence[Transcript], genes: Sequence[Transcript]) -> float:
-    """Of the exons that one model is surest of, the share that another's genes have."""
-    posteriors = exon_probabilities(sure_of)
-    least = min(_SURE, np.quantile([*posteriors.values()], 1 - _LEAST_SURE_SHARE))
-    found = exon_probabilities(genes)
-    return float(np.mean([exon in found for exon, p in posteriors.items() if p >= least]))

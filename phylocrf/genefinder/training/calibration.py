@@ -63,8 +63,15 @@ class Flattery(NamedTuple):
     def of_training(cls, exons_seen: int, trial: Trial, inherited: float) -> "Flattery":
         """`inherited` is the share of the model that comes from other genes than it has seen."""
         # Other sets teach what exons look like, but much less how this set's genes hang together.
-        counts = np.array([exons_seen, trial.corpus.reference.exon_count])
-        return cls(*np.minimum(2.5 / np.sqrt(counts + 1), _MOST_FLATTERY) * (1 - inherited))
+        return cls(
+            exons=flattery_of(exons_seen) * (1 - inherited),
+            genes=flattery_of(trial.corpus.reference.exon_count) * (1 - inherited),
+        )
+
+
+def flattery_of(exons_seen: int) -> float:
+    """The fewer a model has learnt from, the more it flatters them."""
+    return min(2.5 / np.sqrt(exons_seen + 1), _MOST_FLATTERY)
 
 
 def calibrated(crf: GeneCRF, trial: Trial, flattery: Flattery, workers: Workers) -> GeneCRF:
