@@ -69,7 +69,7 @@ def subtract(parts: Sequence[Region], taken: Sequence[Region]) -> list[Region]:
     return [region for region in left if region.length > 0]
 
 
-def merge_spans(start: np.ndarray, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def covered_positions(start: np.ndarray, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """List the positions that some spans cover, and find each span's start in that list."""
     order = start.argsort()
     reached = np.maximum.accumulate((start + length)[order])

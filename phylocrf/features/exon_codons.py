@@ -7,7 +7,7 @@ import numpy as np
 from phylocrf.data.alphabet import GAP, UNALIGNED, UNKNOWN
 from phylocrf.data.candidates import Candidates
 from phylocrf.data.genetic_code import NO_CODON
-from phylocrf.data.intervals import merge_spans
+from phylocrf.data.intervals import covered_positions
 from phylocrf.data.window import Window
 from phylocrf.jit import inlined, lean_kernel
 
@@ -34,7 +34,7 @@ class ExonCodons(NamedTuple):
 
         # The three frames are laid end to end, and overlapping exons merge into runs.
         frame_length = len(window) // 3 + 1
-        listed, first = merge_spans(start % 3 * frame_length + start // 3, count)
+        listed, first = covered_positions(start % 3 * frame_length + start // 3, count)
 
         frame, number = np.divmod(listed, frame_length)
         position = (3 * number + frame).astype(np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data.errors import InputError
-from phylocrf.data.intervals import merge_spans
+from phylocrf.data.intervals import covered_positions
 from phylocrf.features.base import Arrays
 from phylocrf.features.tables import SiteWindows
 from phylocrf.features.ties import Part
@@ -27,6 +27,15 @@ class FlankInputs(NamedTuple):
     columns: Columns  # of the positions that lie in some site's window
     start: np.ndarray  # (sites,) where in those each site's window starts
     kind: np.ndarray
+
+
+class _Windows(NamedTuple):
+    """Each site's window, as the kernels take it."""
+
+    columns: np.ndarray  # the distinct column at each position of any window
+    start: np.ndarray  # (sites,) in `columns`
+    first_row: np.ndarray  # (sites,) in the weights
+    width: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,40 +82,27 @@ class TreeFlanks(SiteWindows, TreeFeature):
     def prepare(self, view: View) -> FlankInputs:
         sites = view.candidates
         _, first_offset, width = self.spans[sites.kind].T
-        positions, start = merge_spans(sites.position + first_offset, width)
+        positions, start = covered_positions(sites.position + first_offset, width)
         columns = Columns.of(view.window.bases.take(positions, axis=1))
         return FlankInputs(columns, start, sites.kind)
 
     def forward(self, tables: Arrays, inputs: FlankInputs, potentials: Potentials) -> None:
         odds = self._odds(tables, inputs)
-        index = inputs.columns.index
-        _weigh(
-            tables["weight"],
-            self.spans,
-            odds,
-            index,
-            inputs.start,
-            inputs.kind,
-            potentials.boundary,
-        )
+        _weigh(self._windows(inputs), tables["weight"], odds, potentials.boundary)
 
     def backward(
         self, tables: Arrays, inputs: FlankInputs, gradient: Potentials, by_tables: Arrays
     ) -> None:
         odds = self._odds(tables, inputs)
         by_odds = np.zeros(odds.shape)
-        where = (inputs.columns.index, inputs.start, inputs.kind)
-        _unweigh(
-            tables["weight"],
-            self.spans,
-            odds,
-            *where,
-            gradient.boundary,
-            by_tables["weight"],
-            by_odds,
-        )
+        windows = self._windows(inputs)
+        _unweigh(windows, tables["weight"], odds, gradient.boundary, by_tables["weight"], by_odds)
         by_logs = np.vstack([-by_odds.sum(axis=1), by_odds.T])
         self.add_gradient(tables, inputs.columns.distinct, by_logs, by_tables)
+
+    def _windows(self, inputs: FlankInputs) -> _Windows:
+        first_row, _, width = self.spans.T.take(inputs.kind, axis=1)
+        return _Windows(inputs.columns.index, inputs.start, first_row, width)
 
     def _odds(self, tables: Arrays, inputs: FlankInputs) -> np.ndarray:
         """(distinct columns, labels - 1)"""
@@ -115,21 +111,13 @@ class TreeFlanks(SiteWindows, TreeFeature):
 
 
 @kernel
-def _weigh(
-    weight: np.ndarray,
-    spans: np.ndarray,
-    odds: np.ndarray,
-    index: np.ndarray,
-    start: np.ndarray,
-    kind: np.ndarray,
-    scores: np.ndarray,
-) -> None:
+def _weigh(windows: _Windows, weight: np.ndarray, odds: np.ndarray, scores: np.ndarray) -> None:
     """scores[site] += the sum over its window's offsets and the labels of weight * odds"""
-    for site in range(len(start)):
-        rows = weight[spans[kind[site], 0] :]
-        columns = index[start[site] :]
+    for site in range(len(windows.start)):
+        rows = weight[windows.first_row[site] :]
+        columns = windows.columns[windows.start[site] :]
         total = 0.0
-        for offset in range(spans[kind[site], 2]):
+        for offset in range(windows.width[site]):
             for label in range(len(_RATES) - 1):
                 total += rows[offset, label] * odds[columns[offset], label]
         scores[site] += total
@@ -137,21 +125,18 @@ def _weigh(
 
 @kernel
 def _unweigh(
+    windows: _Windows,
     weight: np.ndarray,
-    spans: np.ndarray,
     odds: np.ndarray,
-    index: np.ndarray,
-    start: np.ndarray,
-    kind: np.ndarray,
     by_scores: np.ndarray,
     by_weight: np.ndarray,
     by_odds: np.ndarray,
 ) -> None:
-    for site in range(len(start)):
+    for site in range(len(windows.start)):
         if abs(by_scores[site]) > _NEGLIGIBLE:
-            for offset in range(spans[kind[site], 2]):
-                row = spans[kind[site], 0] + offset
-                column = index[start[site] + offset]
+            for offset in range(windows.width[site]):
+                row = windows.first_row[site] + offset
+                column = windows.columns[windows.start[site] + offset]
                 for label in range(len(_RATES) - 1):
                     by_weight[row, label] += by_scores[site] * odds[column, label]
                     by_odds[column, label] += by_scores[site] * weight[row, label]

@@ -18,6 +18,9 @@ from phylocrf.genefinder.orf_graph import junctions_of_sites
 _LEAST_POSTERIORS = (1e-4, 0.02)
 _POSTERIOR_PER_SPECIES = 0.005
 _FACTOR_PER_SUBSTITUTION = 0.05
+# The informants seldom make up for more than this score. A first pass that is unsure of everything
+# would otherwise hand on every site.
+_GREATEST_DEFICIT = 22.0
 
 
 def least_posterior(tree: Tree) -> float:
@@ -53,13 +56,15 @@ class Shortlist:
         junctions = junctions_of_sites(inference.decoder.lattice.site)
         at_sites = at_junctions[junctions[: len(posterior)]]
 
+        least = max(least_posterior(tree), np.exp(-_GREATEST_DEFICIT * self.inverse_temperature))
+
         narrowed: list[View] = []
         first_site = 0
         first_segment = 0
         for strand, view in enumerate(views):
             sites = view.candidates
             span = slice(first_site, first_site + len(sites))
-            is_kept = posterior[span] >= least_posterior(tree)
+            is_kept = posterior[span] >= least
             if len(known_sites):
                 known = sites.find(*known_sites[strand].T)
                 is_kept[known[known != NOT_FOUND]] = True

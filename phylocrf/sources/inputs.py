@@ -61,6 +61,7 @@ class Inputs:
     rename: Renames = None
     threads: int | None = None
     scheduler: str | None = None
+    usual_target: str | None = None  # a model's, for want of `target`; it is not renamed
 
     def __post_init__(self) -> None:
         # An iterator or a pipe can be read only once, and a copy of these inputs needs them too.
@@ -151,7 +152,7 @@ class Inputs:
 
     @property
     def renamed_target(self) -> str | None:
-        return self.names(self.target) if self.target else None
+        return self.names(self.target) if self.target else self.usual_target
 
     def open_tree(self, target: str | None) -> Tree | None:
         """The tree that was given, if any. It must have the target."""

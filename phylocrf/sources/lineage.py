@@ -49,6 +49,11 @@ def open_on_tree(inputs: Inputs) -> OnTree:
     if tree is None:
         raise InputError("give a tree")
     inputs, target = with_target(inputs, tree)
+    return _open_species(inputs, Lineage(target, tree))
+
+
+def _open_species(inputs: Inputs, lineage: Lineage) -> OnTree:
+    target, tree = lineage
     regions = inputs.open_regions(target)
     genome = inputs.open_genome(inputs.choose_species(tree.species(target)), regions)
     return OnTree(genome, tree, regions)
@@ -80,20 +85,21 @@ def open_near(inputs: Inputs, known: Lineage, *, mixes: bool = True) -> OnTree:
     With `mixes`, an alignment that lacks some of those species and has others gets its own tree.
     """
     if not inputs.has_alignment:
-        return open_with_any_tree(replace(inputs, target=inputs.target or known.target))
+        return open_with_any_tree(replace(inputs, usual_target=known.target))
     if inputs.tree is not None:
         tree = open_tree(inputs.tree, inputs.renamed_target, inputs.names)
         usual = known.target if known.target in tree.leaves else None
-        return open_on_tree(replace(inputs, tree=tree, target=inputs.target or usual))
+        inputs, target = with_target(replace(inputs, usual_target=usual), tree)
+        return _open_species(inputs, Lineage(target, tree))
 
     inputs = inputs.rereadable()
-    target = inputs.target or (None if known.target in inputs.relative_files else known.target)
-    named = replace(inputs, target=target)
+    usual = None if known.target in inputs.relative_files else known.target
+    named = replace(inputs, usual_target=usual)
     asked = {named.renamed_target, *inputs.relative_files, *(inputs.informant_names() or ())}
     try:
-        if asked <= known.tree.leaves.keys():
+        if named.renamed_target and asked <= known.tree.leaves.keys():
             with suppress(AbsentInformantsError):
-                opened = open_on_tree(replace(named, tree=known.tree))
+                opened = _open_species(named, Lineage(named.renamed_target, known.tree))
                 if not (mixes and inputs.informants is None and _has_strangers(opened)):
                     return opened
         return open_with_any_tree(named)

@@ -1,5 +1,6 @@
 """Training on several data sets, and predicting on species that a model has never seen."""
 
+import gzip
 import re
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from phylocrf.features.tree_survival import TreeSignals
 from phylocrf.genefinder.prediction import misfit
 from phylocrf.learning.pooling import PooledScorer
 from tests.features.inputs import gene_context
-from tests.helpers import QUICK, differences, structures, write
+from tests.helpers import QUICK, TARGET, TEST_ALIGNMENT, TREE, differences, structures, write
 
 BRIEF = QUICK.with_training(least_steps=16)
 
@@ -222,3 +223,19 @@ def test_a_wrong_file_of_sets_is_refused(tmp_path, text, message):
 def test_sets_take_no_other_inputs():
     with pytest.raises(InputError, match="each set names its own inputs"):
         phylocrf.train(sets=[{}], genome="a.fa")
+
+
+@pytest.mark.parametrize("tree", [None, TREE], ids=["the model's tree", "a given tree"])
+def test_the_model_finds_its_target_under_the_new_names(tree, tmp_path):
+    """The files have two species' names the wrong way round, and `rename` puts them right."""
+    swap = {TARGET: "Spasserinii_P63", "Spasserinii_P63": TARGET}
+
+    def swapped(text):
+        return re.sub("|".join(swap), lambda name: swap[name[0]], text)
+
+    given = {"regions": "chr_10:400001-450000"}
+    expected = phylocrf.predict("zymoseptoria", alignment=TEST_ALIGNMENT, tree=tree, **given)
+    maf = write(tmp_path, "a.maf", swapped(gzip.decompress(TEST_ALIGNMENT.read_bytes()).decode()))
+    tree = tree and write(tmp_path, "t.nwk", swapped(tree.read_text()))
+    found = phylocrf.predict("zymoseptoria", alignment=maf, tree=tree, rename=swap, **given)
+    assert structures(found) == structures(expected)

@@ -67,6 +67,7 @@ def calibrated_by_agreement(
     model: Model, others: Sequence[Transcript], sample: GenomeSample, flattery: Flattery
 ) -> Model:
     """`others` are another model's genes in the sample, which stand in for known ones."""
-    corpus = Corpus.gather(sample.genome, others, sample.parts, sample.grammar)
+    whole = [gene for gene in others if gene.has_start and gene.has_stop]
+    corpus = Corpus.gather(sample.genome, whole, sample.parts, sample.grammar)
     trial = Trial.on(corpus, sample.genome, whole_gene_piece(model.long_gene))
     return replace(model, crf=calibrated(model.crf, trial, flattery, sample.workers))

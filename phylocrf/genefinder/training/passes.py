@@ -125,6 +125,8 @@ class Passes:
 
     def second(self, first: GeneCRF, scorer: Scorer, lessons: Sequence[_Lesson] = ()) -> GeneCRF:
         """Without `lessons`, it learns from the genes that the first pass has seen."""
+        # Only few genes are cross-fitted, and they need fewer steps.
+        least_steps = self.recipe.training.least_steps // (2 if lessons else 1)
         lessons = lessons or self._seen(first)
         names = self.recipe.second_pass_of(scorer.features)
         shortlist = Shortlist(first.inverse_temperature)
@@ -143,7 +145,7 @@ class Passes:
         schedule = self.recipe.training
         recipe = self.recipe.with_training(
             epochs=ceil(schedule.epochs / 4),
-            least_steps=schedule.least_steps * len(aligned),
+            least_steps=least_steps * len(aligned),
             batch=ceil(schedule.batch / 2),
             most_steps=ceil(schedule.most_steps / 8),
             prior=min(schedule.prior * _SECOND_PRIOR, 1e9),
