@@ -49,6 +49,11 @@ class SelfTrainingError(TrainingError):
             f"self-training failed: {cause}. `phylocrf train` learns from known genes,"
             " and `phylocrf predict --force` runs a bundled model as it is"
         )
+        self.cause = cause
+
+
+class TooFewSeedsError(SelfTrainingError, InputError):
+    """A genome has too few long open reading frames to start from."""
 
 
 def some_of(names: Iterable[str], most: int = 6) -> str:

@@ -18,7 +18,7 @@ from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.simulation_parameters import SimulationParameters
 from phylocrf.phylo.clades import match_groups
 
-_LEAST_CONTEXT = 5000
+LEAST_CONTEXT = 5000
 _LENDER = "tree_weights_from"  # a key of the provenance
 
 
@@ -43,7 +43,7 @@ class Model(TrainedModel):
     @property
     def context(self) -> int:
         """How many bases on each side of a stretch are decoded with it."""
-        return max(self.long_gene, _LEAST_CONTEXT)
+        return max(self.long_gene, LEAST_CONTEXT)
 
     def __str__(self) -> str:
         informants = len(self.setting.species) - 1

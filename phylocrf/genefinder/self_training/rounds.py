@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from phylocrf.data.gene import Transcript
 from phylocrf.features.base import FeatureContext
 from phylocrf.features.lengths import Lengths
 from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.junctions import junctions_of
-from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.model import LEAST_CONTEXT, Model
 from phylocrf.genefinder.self_training.consensus import consensus_weights
 from phylocrf.genefinder.self_training.counting import count_crf
 from phylocrf.genefinder.self_training.generosity import genes_to_learn_from
@@ -29,7 +28,6 @@ from phylocrf.progress import log
 
 _MOST_COUNTING_ROUNDS = 8
 _SETTLED = 92.0  # exon F1 of one round against the last
-_LEAST_CONTEXT = 5000
 # A model would fit its own genes with the features that found them, and learn no others. So those
 # are hidden half of the time, the margin is wide, and the prior is weak.
 _SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below, "prior": 0.5}
@@ -38,36 +36,31 @@ _LEAST_STEPS = 50
 _INVERSE_TEMPERATURE = 0.2  # until the model is calibrated; that margin makes the scores large
 
 
-class Round(NamedTuple):
-    finder: Finder
-    genes: list[Transcript]  # that it finds in the sample
-
-
 def count_until_settled(
     seeds: Sequence[Transcript], sample: GenomeSample, setting: FeatureContext
-) -> Round:
+) -> list[Transcript]:
     """Counting finds the genome's own splice sites and lengths."""
 
-    def counted(corpus: Corpus, of_seeds: bool = False) -> Round:
+    def counted(corpus: Corpus, of_seeds: bool = False) -> list[Transcript]:
         crf = count_crf(corpus, setting, sample.workers, of_seeds=of_seeds)
         intron_lengths = corpus.label_counts.lengths[crf.layout.tail_type(crf.grammar.introns[0])]
         long_gene = Corpora.of(corpus, setting.tree).long_gene
-        finder = Finder(crf, max(long_gene, intron_lengths.max(initial=0), _LEAST_CONTEXT))
-        return Round(finder, sample.genes(finder))
+        finder = Finder(crf, max(long_gene, intron_lengths.max(initial=0), LEAST_CONTEXT))
+        return sample.genes(finder)
 
     corpus = Corpus.gather(sample.genome, seeds, sample.parts, sample.grammar)
-    last = counted(with_vague_introns(corpus), of_seeds=True)
+    genes = counted(with_vague_introns(corpus), of_seeds=True)
     agreement = 0.0
     for _ in range(_MOST_COUNTING_ROUNDS):
-        before = last.genes
-        last = counted(sample.corpus(before))
-        agreement = compare(before, last.genes).exon.f1
-        count = f"{len(last.genes):,}"
+        before = genes
+        genes = counted(sample.corpus(before))
+        agreement = compare(before, genes).exon.f1
+        count = f"{len(genes):,}"
         log.info("Counting: %s genes, and %.0f%% of the exons as before", count, agreement)
         if agreement >= _SETTLED:
             break
     require_settled(agreement)
-    return last
+    return genes
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +81,8 @@ class Trainer:
 
     def _fit(self, genes: Sequence[Transcript], sample: GenomeSample) -> Model:
         corpus = sample.corpus(genes)
-        log.info(
-            "Training on %s of %s genes", f"{len(corpus.reference.parses):,}", f"{len(genes):,}"
-        )
+        trusted = len(corpus.reference.parses)
+        log.info("Training on %s of %s genes", f"{trusted:,}", f"{len(genes):,}")
         corpora = Corpora.of(corpus, self.setting.tree)
         recipe = without_needless_gc(self.recipe, corpora, None)
         grammar = corpus.grammar if recipe.scores_segments else corpus.grammar.without_lengths()

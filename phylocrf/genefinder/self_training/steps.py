@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from phylocrf.data.errors import InputError, TrainingError
+from phylocrf.data.errors import SelfTrainingError, TooFewSeedsError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
 from phylocrf.data.layout import GeneLayout
@@ -80,9 +80,9 @@ def train_itself(
         return job.keep(start, "It fits this genome")
     try:
         return job.learn()
-    except (InputError, TrainingError) as error:
-        log.debug("%s", error)
-        return job.keep(start, "This genome resembles its own, and has too little to teach it")
+    except SelfTrainingError as error:
+        log.warning("The model %s could not be adapted: %s", start.name, error.cause)
+        return job.keep(start, "This genome resembles its own")
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,13 +140,12 @@ class _Job:
         """They owe nothing to any trained model. A useful one can do without them."""
         try:
             if len(seeds) < LEAST_SEEDS:
-                raise InputError(
-                    f"there are only {len(seeds)} long open reading frames, too few to learn from;"
-                    " give more sequence, or run a bundled model with `phylocrf predict`"
+                raise TooFewSeedsError(
+                    f"there are only {len(seeds)} long open reading frames, too few to learn from"
                 )
             log.info("Seeds: %s open reading frames", f"{len(seeds):,}")
-            return count_until_settled(seeds, self.sample, self.trainer.setting).genes
-        except (InputError, TrainingError) as error:
+            return count_until_settled(seeds, self.sample, self.trainer.setting)
+        except SelfTrainingError as error:
             if not (self.start and self.start.is_useful):
                 raise
             log.debug("%s", error)
