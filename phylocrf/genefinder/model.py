@@ -92,8 +92,9 @@ class Model(TrainedModel):
         return replace(self, crf=transferred(self.crf, self.recipe, setting))
 
     def for_species(self, tree: Tree, target: str) -> Self:
-        """As `for_tree`, but the model's own tree keeps its trained branches."""
-        if target in self.tree.leaves and (len(tree) == 1 or tree.has_shape_of(self.tree)):
+        """As `for_tree`, but the model's own species keep their tree and its trained branches."""
+        are_own = len(tree) == 1 or tree.leaves.keys() == self.tree.leaves.keys()
+        if are_own and target in self.tree.leaves:
             return self.for_target(target)
         return self.for_tree(tree, target)
 

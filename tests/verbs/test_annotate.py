@@ -54,6 +54,12 @@ def test_the_model_that_fits_is_chosen_and_left_as_it_is(regions, caplog):
     assert genes == phylocrf.predict("zymoseptoria", genome=FUNGUS, regions=regions)
 
 
+def test_an_alignment_of_a_model_s_own_species_is_read_on_its_tree():
+    given = {"alignment": TEST_ALIGNMENT, "regions": "chr_10:400001-450000"}
+    genes, _ = phylocrf.annotate(**given, start_from="zymoseptoria")
+    assert genes == phylocrf.predict("zymoseptoria", **given)
+
+
 def test_a_model_that_fits_takes_on_evidence_or_another_recipe(tmp_path):
     phylocrf.predict("zymoseptoria", genome=FUNGUS).write(tmp_path / "other.gff3")
     given = {"genome": FUNGUS, "start_from": "zymoseptoria", "regions": "chr_10_400802:1-150000"}
