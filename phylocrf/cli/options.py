@@ -84,6 +84,12 @@ def as_mapping(
     return dict(pairs)
 
 
+def _files_by_name(
+    _: click.Context, __: click.Parameter, pairs: tuple[tuple[str, str], ...]
+) -> dict[str, list[str]]:
+    return {name: [path for other, path in pairs if other == name] for name, _path in pairs}
+
+
 def group(*decorators: Any) -> Any:
     return lambda function: reduce(lambda inner, outer: outer(inner), decorators[::-1], function)
 
@@ -128,9 +134,10 @@ evidence = click.option(
     "--evidence",
     type=Pair(),
     multiple=True,
-    callback=as_mapping,
+    callback=_files_by_name,
     metavar="NAME=FILE",
-    help="Hints, junctions, hits, predictions, repeats or a track. Repeatable.",
+    help="Reads, junctions, hints, hits, predictions, repeats or a track. Repeatable, with the"
+    " same name too. RNA-seq that is named rna needs no training.",
 )
 informants = click.option(
     "--informants", metavar="A,B|none", show_default="all", help="Use only these informants."

@@ -79,10 +79,13 @@ def names(name: str, value: Any) -> list[str]:
     return listed
 
 
-def files(name: str, value: Any) -> dict[str, str | os.PathLike[str]]:
-    """A mapping from names to paths. None is an empty one."""
+def files(name: str, value: Any, *, several: bool = False) -> dict[str, Any]:
+    """A mapping from names to paths or, with `several`, to lists of them. None is an empty one."""
     if value is None:
         return {}
     if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
         raise refuse(name, "a mapping from names to files", value)
-    return {key: file_path(f"{name}[{key!r}]", path) for key, path in value.items()}
+    for key, given in value.items():
+        for path in given if several and isinstance(given, list | tuple) and given else [given]:
+            file_path(f"{name}[{key!r}]", path)
+    return dict(value)

@@ -109,6 +109,10 @@ class EvidenceTrack:
         self.items = items.select(np.lexsort(items[::-1]))
         self._furthest_end = np.maximum.accumulate(self.items.end)
 
+    @classmethod
+    def join(cls, tracks: Sequence["EvidenceTrack"]) -> "EvidenceTrack":
+        return tracks[0] if len(tracks) == 1 else cls(Evidence.join([t.items for t in tracks]))
+
     def near(self, start: int, end: int) -> Evidence:
         """Every interval that overlaps a span, and perhaps some that lie before it."""
         first = self._furthest_end.searchsorted(start, "right")

@@ -10,6 +10,7 @@ from phylocrf.features import (  # noqa: F401
     exons,
     frames,
     gaps,
+    junction_reads,
     kmers,
     lengths,
     markov,

@@ -22,19 +22,19 @@ def _either_byte_order(magic: int) -> tuple[bytes, bytes]:
 
 TWO_BIT = _either_byte_order(0x1A412743)
 
-_CONVERT_READS = "convert it with `regtools junctions extract` or `bedtools bamtobed -bed12`"
+_ONLY_EVIDENCE = "it can serve only as evidence"
 _GIVE_THE_DATA = "give the file that it indexes"
 _UNPACK = "unpack it first"
 
 # The signatures are those of the data after decompression.
 _FORMATS = (
-    BinaryFormat("a BAM file", (b"BAM\x01",), _CONVERT_READS),
-    BinaryFormat("a CRAM file", (b"CRAM\x01", b"CRAM\x02", b"CRAM\x03"), _CONVERT_READS),
+    BinaryFormat("a BAM file", (b"BAM\x01",), _ONLY_EVIDENCE),
+    BinaryFormat("a CRAM file", (b"CRAM\x01", b"CRAM\x02", b"CRAM\x03"), _ONLY_EVIDENCE),
     BinaryFormat("a BCF file", (b"BCF\x02", b"BCF\x04"), "phylocrf does not read variants"),
     BinaryFormat("a BAI, CSI or tabix index", (b"BAI\x01", b"CSI\x01", b"TBI\x01"), _GIVE_THE_DATA),
     BinaryFormat("a 2bit file", TWO_BIT, "it can serve only as a genome or a relative"),
     BinaryFormat("a nib file", _either_byte_order(0x6BE93D3A), "convert it with `nibFrag`"),
-    BinaryFormat("a bigWig file", _either_byte_order(0x888FFC26), "it can serve only as evidence"),
+    BinaryFormat("a bigWig file", _either_byte_order(0x888FFC26), _ONLY_EVIDENCE),
     BinaryFormat(
         "a bigBed file",
         _either_byte_order(0x8789F2EB),
@@ -46,7 +46,7 @@ _FORMATS = (
         "convert HAL with `cactus-hal2maf` or `hal2maf`",
     ),
     BinaryFormat("a HAL file", (b"HAL-MMAP",), "convert it with `cactus-hal2maf` or `hal2maf`"),
-    BinaryFormat("an SRA archive", (b"NCBI.sra",), "align its reads and give the junctions"),
+    BinaryFormat("an SRA archive", (b"NCBI.sra",), "align its reads and give the BAM file"),
     BinaryFormat("an SQLite database", (b"SQLite format 3\0",), "export it as text"),
     BinaryFormat("a Parquet table", (b"PAR1\x15",), "export it as text"),
     BinaryFormat("an R data file", (b"RDX2\n", b"RDX3\n", b"X\n\0\0\0"), "export it as text"),

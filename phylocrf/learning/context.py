@@ -60,7 +60,9 @@ def require_known_kinds(recipe: Recipe, genome: Genome) -> None:
     """
     for source in genome.evidence:
         readers = [
-            options for options in recipe.features.values() if options.get("source") == source
+            options
+            for options in recipe.features.values()
+            if options.get("source") == source and "kinds" in options
         ]
         if not readers:
             continue

@@ -41,7 +41,7 @@ from phylocrf.sources.alignments import (
     stored_tree,
 )
 
-Sources = Mapping[str, FilePath] | None  # evidence, by name
+Sources = Mapping[str, FilePath | Sequence[FilePath]] | None  # evidence, by name
 
 MOST_THREADS = 2**16
 
@@ -83,7 +83,7 @@ class Inputs:
             checks.instance("target", self.target, str)
         if not (self.informants is None or isinstance(self.informants, str)):
             object.__setattr__(self, "informants", checks.names("informants", self.informants))
-        for name in checks.files("evidence", self.evidence):
+        for name in checks.files("evidence", self.evidence, several=True):
             if not re.fullmatch(r"[\w-]+", name):
                 raise checks.refuse("the name of evidence", "letters, digits, _ and -", name)
         if self.threads is not None:

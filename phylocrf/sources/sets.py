@@ -71,6 +71,8 @@ def _placed(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Values of a wrong type are left for the checks."""
 
     def file(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(file, value))
         return str(folder / value) if isinstance(value, str) else value
 
     def is_there(value: str) -> bool:

@@ -8,6 +8,7 @@ from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.region import Region
 from phylocrf.features.base import INFORMANTS
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.rna import RNA, has_junctions, reading_junctions
 from phylocrf.io.genome import Genome
 from phylocrf.learning.branch_lengths import complete_lengths
 from phylocrf.learning.context import require_known_kinds
@@ -32,7 +33,11 @@ class Application(Generic[AnyModel]):
         cls, model: AnyModel, inputs: Inputs, *, allow_missing_evidence: bool = False
     ) -> "Application[AnyModel]":
         checks.flag("allow_missing_evidence", allow_missing_evidence)
-        _check_sources(set(model.evidence), set(inputs.evidence or ()), allow_missing_evidence)
+        given = set(inputs.evidence or ())
+        is_rna_new = RNA in given and RNA not in model.evidence and isinstance(model, Model)
+        if is_rna_new:
+            model = reading_junctions(model)  # type: ignore[arg-type, assignment]
+        _check_sources(set(model.evidence), given, allow_missing_evidence)
         if isinstance(model, Model):
             model, genome, regions = _open_for_genes(model, inputs)  # type: ignore[assignment]
         else:
@@ -42,6 +47,11 @@ class Application(Generic[AnyModel]):
             regions = inputs.open_regions(model.target)
             genome = inputs.open_genome(inputs.choose_species(model.setting.species), regions)
         require_known_kinds(model.recipe, genome)
+        if is_rna_new and not has_junctions(genome):
+            raise InputError(
+                f"the evidence {RNA} has no splice junctions, and only those need no training"
+                " (`train --from` adds any source to a model)"
+            )
         if len(genome.species) == 1 and len(model.setting.species) > 1:
             log.info("No informants: predicting from the target alone")
         return cls(model.reading_only(genome), inputs, genome, regions, genome.known_parts(regions))
@@ -76,7 +86,7 @@ def _check_sources(trained: set[str], given: set[str], may_be_missing: bool) -> 
         raise InputError(
             f"the model knows no evidence named {some_of(unknown)};"
             f" it was trained with {some_of(sorted(trained))}"
-            " (`train --from` adds a source to a model)"
+            f" (`train --from` adds a source to a model; RNA-seq named {RNA} needs no training)"
         )
     if (missing := sorted(trained - given)) and not may_be_missing:
         raise InputError(

@@ -33,7 +33,7 @@ _SETTLED = 92.0  # exon F1 of one round against the last
 _SCHEDULE = {"margin": 4.0, "dropout_below": Schedule.dropout_below, "prior": 0.5}
 _MOST_EPOCHS = 3
 _LEAST_STEPS = 50
-_INVERSE_TEMPERATURE = 0.2  # until the model is calibrated; that margin makes the scores large
+INVERSE_TEMPERATURE = 0.2  # until the model is calibrated; that margin makes the scores large
 
 
 def count_until_settled(
@@ -102,7 +102,7 @@ class Trainer:
             counted = count_crf(corpus, setting, sample.workers)
             site_filter = counted.site_filter and replace(counted.site_filter, layout=layout)
         crf = passes.first(passes.first_scorer(scorer), site_filter)
-        crf = replace(crf, inverse_temperature=_INVERSE_TEMPERATURE)
+        crf = replace(crf, inverse_temperature=INVERSE_TEMPERATURE)
         if recipe.second_pass_of(scorer.features):
             crf = passes.second(crf, scorer)
         return Model(

@@ -10,6 +10,7 @@ from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.rna import RNA, has_junctions, reading_junctions, with_junction_features
 from phylocrf.genefinder.self_training.agreement import (
     LIKENESS_TO_START,
     calibrated_by_agreement,
@@ -20,7 +21,11 @@ from phylocrf.genefinder.self_training.agreement import (
     worth_by_agreement,
 )
 from phylocrf.genefinder.self_training.plausibility import require_consistent, require_plausible
-from phylocrf.genefinder.self_training.rounds import Trainer, count_until_settled
+from phylocrf.genefinder.self_training.rounds import (
+    INVERSE_TEMPERATURE,
+    Trainer,
+    count_until_settled,
+)
 from phylocrf.genefinder.self_training.sample import GenomeSample
 from phylocrf.genefinder.self_training.seeds import LEAST_SEEDS, find_seeds
 from phylocrf.genefinder.self_training.starts import Start, choose_start
@@ -63,15 +68,21 @@ def train_itself(
     survey = whole.resized(_SURVEY)
     spacing = survey.bases / max(len(find_seeds(genome, survey.parts, grammar)), 1)
     trial = whole.resized(min(_SEEDS_TO_CHOOSE * spacing, _MOST_TO_CHOOSE))
+    reads_junctions = has_junctions(genome)
+    if reads_junctions:
+        models = {n: m if RNA in m.evidence else reading_junctions(m) for n, m in models.items()}
     start = choose_start(models, trial, setting)
     if start:
         log.info("Starting from the model %s", start.name)
     recipe = recipe or (start.model.recipe if start else Recipe.load("default"))
+    keeps_recipe = start is not None and recipe == start.model.recipe
+    if reads_junctions and not any(each.get("source") == RNA for each in recipe.features.values()):
+        recipe = with_junction_features(recipe, INVERSE_TEMPERATURE)
     job = _Job(
         sample=whole.resized(min(_SEEDS_TO_COUNT * spacing, _MOST_TO_LEARN)),
         large_sample=whole.resized(min(_SEEDS_TO_TRAIN * spacing, _MOST_TO_LEARN)),
         start=start,
-        keeps_recipe=start is not None and recipe == start.model.recipe,
+        keeps_recipe=keeps_recipe,
         trainer=Trainer(setting, with_sources(recipe, [genome]), start and start.model, run),
     )
     if not (start and start.may_stand_in):

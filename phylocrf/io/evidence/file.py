@@ -3,12 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
 
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.io.evidence.reference import EvidenceGenome
@@ -60,42 +56,24 @@ class EvidenceFile:
 
     path: FilePath
     reference: EvidenceGenome
-    copy: IO[str] | None = None  # of a pipe
     tally: EvidenceTally = field(default_factory=EvidenceTally)
     line_number: int | None = None  # of the row at hand, for messages
     titles: frozenset[str] = frozenset()  # lines of column names, which are no records
 
     def lines(self) -> Iterator[str]:
         """The lines that are not blank. Only one pass can be under way at a time."""
-        for number, line in self._numbered_lines():
+        for number, line in _unquoted_lines(self.path):
             self.line_number = number
             yield line
         self.line_number = None
 
     def records(self) -> Iterator[str]:
         """The lines that are neither comments nor titles."""
-        for number, line in self._numbered_lines():
+        for number, line in _unquoted_lines(self.path):
             if not is_header(line) and line not in self.titles:
                 self.line_number = number
                 yield line
         self.line_number = None
-
-    def _numbered_lines(self) -> Iterable[tuple[int, str]]:
-        if self.copy is None:
-            return _unquoted_lines(self.path)
-        self.copy.seek(0)
-        copied = (line[:-1].partition(" ") for line in self.copy)
-        return ((int(number), line) for number, _, line in copied)
-
-
-@contextmanager
-def open_evidence(path: FilePath, reference: EvidenceGenome) -> Iterator[EvidenceFile]:
-    if is_regular_file(path):
-        yield EvidenceFile(path, reference)
-        return
-    with TemporaryFile("w+", encoding="utf-8", newline="\n") as copy:
-        copy.writelines(f"{number} {line}\n" for number, line in _unquoted_lines(path))
-        yield EvidenceFile(path, reference, copy)
 
 
 def _unquoted_lines(path: FilePath) -> Iterator[tuple[int, str]]:
@@ -109,10 +87,6 @@ def _unquoted_lines(path: FilePath) -> Iterator[tuple[int, str]]:
         except csv.Error as error:
             raise InputError(str(error), path, number) from None
         yield number, "\t".join(fields)
-
-
-def is_regular_file(path: FilePath) -> bool:
-    return path != "-" and Path(path).is_file()
 
 
 def is_title(line: str) -> bool:

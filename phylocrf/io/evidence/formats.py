@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from phylocrf.data.errors import InputError
-from phylocrf.io.evidence import bed, blast, gff, hmmer, psl, tables, tracks
+from phylocrf.io.evidence import bed, blast, gff, hmmer, psl, reads, tables, tracks
 from phylocrf.io.evidence.file import EvidenceFile, is_title
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.regions import is_header
@@ -33,6 +33,7 @@ def _refused(name: str, pattern: str, advice: str) -> Format:
 
 
 BIGWIG = Format("bigWig", lambda _: False, tracks.read_bigwig)
+READS = Format("aligned reads", lambda _: False, reads.read_reads)
 WIG = Format("wig", tracks.is_declaration, tracks.read_values)
 BEDGRAPH = Format("bedGraph", bed.fits, tracks.read_values)
 BLAST = Format("BLAST table", blast.fits, blast.read_blast)
@@ -48,7 +49,7 @@ FORMATS = (
     BLAST,
     Format("STAR", tables.fits_star, tables.read_star),
     _refused("PAF", r"\S+(\s+\d+){3}\s+[-+]\s+\S+(\s+\d+){6}", "have the aligner write GFF or BED"),
-    _refused("SAM", r"(\S+\s+\d+\s+){2}\d+\s+(\d+[MIDNSHP=X])+\s", "use bedtools bamtobed -bed12"),
+    _refused("bare SAM", r"(\S+\s+\d+\s+){2}\d+\s+(\d+[MIDNSHP=X])+\s", "give it with its header"),
     BED,
     Format("genePred", tables.fits_genepred, tables.read_genepred),
 )
@@ -61,6 +62,8 @@ def detect_format(file: EvidenceFile) -> Format:
     """
     if tracks.is_bigwig(file.path):
         return BIGWIG
+    if reads.are_reads(file.path):
+        return READS
     comments: list[str] = []
     rows: list[str] = []
     for line in takewhile(gff.is_before_sequences, file.lines()):

@@ -1,21 +1,22 @@
 """From a file of any evidence format to indexed intervals on the genome's sequences."""
 
 import struct
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import COLUMN_TYPES, KIND_NAMES, Evidence, EvidenceTrack
-from phylocrf.io.evidence.file import EvidenceFile, EvidenceTally, open_evidence
+from phylocrf.io.evidence.file import EvidenceFile, EvidenceTally
 from phylocrf.io.evidence.formats import detect_format
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.evidence.reference import Bases, EvidenceGenome
 from phylocrf.io.evidence.sequence_names import check_sequence_names
 from phylocrf.io.evidence.stop_codons import include_stop_codons
 from phylocrf.io.files import FilePath
+from phylocrf.io.spool import rereadable
 from phylocrf.progress import log
 
 _PACKED = struct.Struct("=qqbbbf")  # one record of COLUMN_TYPES
@@ -33,33 +34,37 @@ class Source(NamedTuple):
 
 
 def read_evidence(
-    path: FilePath,
+    paths: FilePath | Sequence[FilePath],
     lengths: Mapping[str, int] | None,
     rename: Callable[[str], str] = str,
     *,
     bases: Bases | None = None,
 ) -> dict[str, EvidenceTrack]:
-    """The intervals on each sequence. A summary of the file is logged.
+    """The intervals of one file or several, on each sequence. A summary of each is logged.
 
     :param lengths: Of the genome's sequences. With None, every sequence is kept.
     :param rename: Gives the genome's name for a sequence of the file.
     :param bases: Gives the base codes of a region, to settle what the file leaves open.
     """
-    source = read_source(path, EvidenceGenome(lengths, rename, bases))
-    source.log(path)
-    return source.tracks
+    by_sequence = defaultdict(list)
+    for path in paths if isinstance(paths, list | tuple) else [paths]:
+        source = read_source(path, EvidenceGenome(lengths, rename, bases))
+        source.log(path)
+        for sequence, track in source.tracks.items():
+            by_sequence[sequence].append(track)
+    return {sequence: EvidenceTrack.join(tracks) for sequence, tracks in by_sequence.items()}
 
 
 def read_source(path: FilePath, reference: EvidenceGenome) -> Source:
-    with open_evidence(path, reference) as file:
-        try:
-            evidence_format = detect_format(file)
-            file.tally.format = evidence_format.name
-            packed, counts = _pack(evidence_format.read(file), file)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(str(error), path, file.line_number) from None
+    file = EvidenceFile(rereadable(path), reference)
+    try:
+        evidence_format = detect_format(file)
+        file.tally.format = evidence_format.name
+        packed, counts = _pack(evidence_format.read(file), file)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error), path, file.line_number) from None
     if not counts:
         unused = f" ({file.tally.describe_unused()})" if file.tally.unused else ""
         problem = f"the evidence has no record{unused}; to do without it, leave it out"

@@ -8,7 +8,7 @@ from pathlib import Path
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import NO_FRAME, VALUE
 from phylocrf.io.annotation import whole_number
-from phylocrf.io.evidence.file import EvidenceFile, is_regular_file, split_columns
+from phylocrf.io.evidence.file import EvidenceFile, split_columns
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath
@@ -22,7 +22,7 @@ _THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def is_bigwig(path: FilePath) -> bool:
-    if not is_regular_file(path):
+    if not Path(path).is_file():
         return False
     with Path(path).open("rb") as stream:
         return stream.read(4) in (_BIGWIG_MAGIC, _BIGWIG_MAGIC[::-1])
