@@ -1,6 +1,7 @@
 """Giving a gene finder RNA-seq that it was never trained with."""
 
 from dataclasses import replace
+from typing import Any
 
 from phylocrf.data.evidence import INTRON
 from phylocrf.features.junction_reads import JunctionTable
@@ -19,7 +20,7 @@ def has_junctions(genome: Genome) -> bool:
 
 def with_junction_features(recipe: Recipe, inverse_temperature: float) -> Recipe:
     """Their tables are in log odds, and a model's scores are larger by its temperature."""
-    options = {"source": RNA, "weight": 1 / inverse_temperature}
+    options: dict[str, Any] = {"source": RNA, "weight": 1 / inverse_temperature}
     recipe = recipe.with_feature("junction_sites", **options)
     return recipe.with_feature("junction_introns", **options) if recipe.scores_segments else recipe
 

@@ -1,5 +1,6 @@
 """From a file of any evidence format to indexed intervals on the genome's sequences."""
 
+import os
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -47,7 +48,7 @@ def read_evidence(
     :param bases: Gives the base codes of a region, to settle what the file leaves open.
     """
     by_sequence = defaultdict(list)
-    for path in paths if isinstance(paths, list | tuple) else [paths]:
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         source = read_source(path, EvidenceGenome(lengths, rename, bases))
         source.log(path)
         for sequence, track in source.tracks.items():
