@@ -45,7 +45,7 @@ OF_RESULTS = {"output", "format", "proteins", "quiet", "save_model", "json", "er
 OF_RESULTS |= {"tracks", "orfs", "most_conserved", "as_evidence"}
 
 
-@pytest.mark.parametrize("command", sorted(set(cli.commands) - {"recipes", "inspect"}))
+@pytest.mark.parametrize("command", sorted(set(cli.commands) - {"models", "recipes", "inspect"}))
 def test_keywords_are_named_as_on_the_command_line(command):
     keywords = set(inspect.signature(PUBLIC[command.replace("-", "_")]).parameters)
     keywords |= OF_RESULTS | {"from"} | ({"annotation"} if command == "score" else set())

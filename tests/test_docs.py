@@ -19,7 +19,7 @@ PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if BLOCK.search(page.re
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
-    for folder in ("alignments", "trees"):
+    for folder in ("alignments", "genomes", "trees"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     code = {"sh": f'phylocrf() {{ "{sys.executable}" -m phylocrf "$@"; }}\n', "python": ""}
     for language, text in BLOCK.findall(page.read_text()):

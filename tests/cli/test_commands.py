@@ -104,7 +104,8 @@ def test_other_programs_accept_the_output(simulated, tmp_path, name):
 
 
 def test_help_has_an_example_for_each_command_and_does_not_load_numba():
-    assert all(f"phylocrf {name} " in command.epilog for name, command in cli.commands.items())
+    for name, command in cli.commands.items():
+        assert f"phylocrf {name} " in f"{command.epilog} "
     code = "import sys, phylocrf.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0
 

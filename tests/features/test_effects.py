@@ -29,6 +29,8 @@ OPTIONS = {
     "evidence_ends": SOURCE,
     "evidence_exact": SOURCE,
     "interpolated_markov": {"coding_order": 3, "noncoding_order": 1},
+    "junction_introns": {"source": "hints"},
+    "junction_sites": {"source": "hints"},
     "mapped_classifiers": WINDOWS,
     "signal_conservation": WINDOWS,
     "signals": WINDOWS,
@@ -58,6 +60,10 @@ def views():
     hints = [(*span, 1, EXON, NO_FRAME, 2 ** (n % 8)) for n, span in enumerate(spans)]
     hints += [(*span, 0, CODING, span[0] % 3, 3) for span in spans]
     hints += [(100, 200, 0, INTRON, NO_FRAME, 1)] * 120
+    for number, start in enumerate(text.index("GT", near) for near in range(300, 2000, 100)):
+        hints.append(
+            (start, text.index("AG", start + 150) + 2, 1, INTRON, NO_FRAME, 3 ** (number % 5))
+        )
     return both_strands(view_of(text, hints=hints, **informants))
 
 

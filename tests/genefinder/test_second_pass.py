@@ -25,6 +25,7 @@ def window(model):
 
 def test_two_passes_over_every_site_equal_one_pass_with_all_features(model, window, monkeypatch):
     monkeypatch.setattr(shortlist, "least_posterior", lambda tree: 0.0)
+    monkeypatch.setattr(shortlist, "_GREATEST_DEFICIT", np.inf)
     crf = model.crf
     two = replace(crf, weights=crf.weights | {"first_pass": {"weight": np.ones(1)}})
     features = {name: f for name, f in crf.scorer.features.items() if name != "first_pass"}

@@ -69,7 +69,9 @@ def counted_and_trained_loss(model, crf, data):
 def test_every_recipe_learns_and_is_stored(data, name, tmp_path):
     recipe = replace(Recipe.load(name), site_filter=True)
     data = data | {"informants": ["Zardabiliae_111", "Spasserinii_P63"]}
-    model = phylocrf.train(**data, recipe=recipe.with_training(epochs=1, least_steps=25, batch=1))
+    # Cross-fitting gives up some of the fit to the training genes, which is what is checked here.
+    recipe = recipe.with_training(epochs=1, least_steps=25, batch=1, cross_fit_below=0)
+    model = phylocrf.train(**data, recipe=recipe)
     model.save(tmp_path / "m")
     assert exon_f1(tmp_path / "m", data) > 25
     if recipe.training.objective != "generative":
