@@ -48,11 +48,11 @@ def test_junctions_count_only_what_a_read_is_worth(genome):
 
 @pytest.mark.parametrize(
     ("flags", "strands"),
-    [((0, 16), "+-"), ((16, 0), "+-"), ((0x91, 0x81), "+-"), ((0, 0), "..")],
-    ids=["as the RNA", "against it", "second reads", "not stranded"],
+    [((0, 16), "+-"), ((16, 0), "+-"), ((0x41, 0x51, 0x91, 0x81), "+-"), ((0, 0), "..")],
+    ids=["as the RNA", "against it", "either read of a pair", "not stranded"],
 )
 def test_coverage_has_a_strand_if_the_library_has(flags, strands, genome):
-    rows = "".join(row(320 * n + 32, "68M100N24M", flags[n % 2]) for n in range(GENES))
+    rows = "".join(row(320 * n + 32, "68M100N24M", flags[n % len(flags)]) for n in range(GENES))
     assert read(rows, genome, "transcribed")[:4] == [
         (32, 96, strands[0], 1),
         (192, 224, strands[0], 1),
