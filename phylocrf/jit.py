@@ -7,12 +7,10 @@ a file. After changing a constant that another file's kernels read, delete the c
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These two flags are enough to vectorise; full fastmath would turn -inf into NaN.
 _OPTIONS: dict[str, Any] = {
@@ -22,7 +20,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first use. Kernels release the GIL, so a thread pool runs them in parallel."""
     try:
         compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
@@ -52,23 +50,23 @@ def _tolerate_earlier_release(cache: Any) -> None:
     def load_if_possible() -> dict:
         try:
             return load()
-        except (AttributeError, ImportError):
+        except AttributeError, ImportError:
             return {}
 
     cache._cache_file._load_index = load_if_possible
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references in its loops."""
     return kernel(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Paste a helper into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def fused(function: Function) -> Function:
+def fused[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inlined`, but done later, by LLVM. That is far quicker to compile for a long helper."""
     options: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
     return cast(Function, numba.njit(**options)(function))

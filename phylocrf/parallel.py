@@ -6,25 +6,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any, Self
 
 _JOBS_AHEAD = 4  # for each thread: enough to keep it busy, and few enough to bound memory
 _RECOUNT_SECONDS = 1.0  # how often a cluster is asked for its size
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Workers:
     """A pool of threads; with one thread, the caller's own."""
 
     def __init__(self, threads: int | None = None) -> None:
-        self.count = threads or available_cores()
+        self.count = threads or os.process_cpu_count() or 1
         self._pool: Any = ThreadPoolExecutor(self.count) if self.count > 1 else None
 
     def __enter__(self) -> Self:
@@ -38,7 +30,7 @@ class Workers:
         """Stand in for a large argument that many jobs will take."""
         return value
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], jobs: Iterable[Any], *common: Any
     ) -> Iterator[Result]:
         """Yield function(*common, job) in order, drawing the jobs only a little ahead."""

@@ -4,21 +4,17 @@ import logging
 import sys
 import threading
 from collections.abc import Iterable
-from typing import TypeVar
 
-Item = TypeVar("Item")
+lazy from rich import console, progress
 
 log = logging.getLogger("phylocrf")
 
 
-def track(items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], total: int | None, description: str) -> Iterable[Item]:
     """Show a progress bar while iterating, on a terminal only."""
     is_main_thread = threading.current_thread() is threading.main_thread()
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
     if not (log.isEnabledFor(logging.INFO) and is_terminal and is_main_thread):
         return items
-    # Imported late, for most runs show no bar.
-    from rich import console, progress
-
     terminal = console.Console(stderr=True)
     return progress.track(items, description, total=total, console=terminal, transient=True)

@@ -16,7 +16,7 @@ def _parse_transitions(
 
 @options.command(
     "phylocrf conservation --alignment all.maf.gz --neutral neutral.mod \\\n"
-    "  -o scores.bw --elements conserved.bed"
+    "  -o scores.wig --elements conserved.bed"
 )
 @options.alignment()
 @options.genome

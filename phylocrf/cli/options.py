@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+lazy from phylocrf.io import files
+
 _NOT_OF_THE_RESULT = ("--threads", "--scheduler", "-o", "--output", "--proteins")
 _TAKING_FILES = ("--alignment", "--relatives")
 
@@ -168,7 +170,6 @@ gene_outputs = group(
 
 def check_outputs(outputs: Iterable[Any], *inputs: Any, folders: bool = False) -> None:
     """Treat every text among `inputs`, and in their lists, as a file that must survive."""
-    from phylocrf.io import files
 
     def texts(value: Any) -> list[str]:
         if isinstance(value, dict):

@@ -6,6 +6,7 @@ import click
 import phylocrf
 from phylocrf.cli import options
 from phylocrf.io.files import all_or_none
+lazy from phylocrf.sources.inputs import file_stem
 
 
 @options.command("phylocrf predict --model hg38.model --alignment all.maf.gz -o genes.gff3")
@@ -70,8 +71,6 @@ def _predict_all(
     genome: tuple[str, ...],
     arguments: dict[str, Any],
 ) -> None:
-    from phylocrf.sources.inputs import file_stem
-
     if output == "-" or any(
         arguments[name]
         for name in ("relatives", "tree", "regions", "informants", "evidence", "scheduler")

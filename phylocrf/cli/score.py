@@ -5,11 +5,12 @@ import click
 import phylocrf
 from phylocrf.cli import options
 from phylocrf.io.files import all_or_none
+lazy from phylocrf.verbs.score import track_files
 
 
 @options.command(
     "phylocrf score --model hg38.model --alignment all.maf.gz \\\n"
-    "  --annotation candidates.gtf -o scores.tsv --tracks browser"
+    "  --annotation candidates.gtf -o scores.tsv --tracks browser --track-format wig"
 )
 @options.model
 @options.alignment()
@@ -28,20 +29,28 @@ from phylocrf.io.files import all_or_none
 @click.option(
     "--tracks",
     metavar="PREFIX",
-    help="Write coding and intron posteriors on each strand as bigWig.",
+    help="Write coding and intron posteriors on each strand.",
+)
+@click.option(
+    "--track-format", type=click.Choice(["bw", "wig"]), default="bw", help="bigWig or wig."
 )
 @options.model_inputs
 @options.running
 def score(
-    annotation: str | None, orfs: int | None, output: str, tracks: str | None, **arguments: Any
+    annotation: str | None,
+    orfs: int | None,
+    output: str,
+    tracks: str | None,
+    track_format: str,
+    **arguments: Any,
 ) -> None:
     """Score transcripts or ORFs, and write posterior tracks."""
-    from phylocrf.verbs.score import track_files
-
     if not (annotation or orfs or tracks):
         raise click.UsageError("give --annotation, --orfs or --tracks")
     options.check_outputs(
-        [output, *(track_files(tracks).values() if tracks else ())], annotation, arguments
+        [output, *(track_files(tracks, track_format).values() if tracks else ())],
+        annotation,
+        arguments,
     )
     scoring = phylocrf.score(**arguments)
     with all_or_none():
@@ -52,4 +61,4 @@ def score(
                 output,
             )
         if tracks:
-            scoring.write_tracks(tracks)
+            scoring.write_tracks(tracks, format=track_format)

@@ -5,6 +5,7 @@ import click
 
 import phylocrf
 from phylocrf.cli import options
+lazy from phylocrf.sources.sets import read_sets
 
 
 @options.command(
@@ -49,8 +50,6 @@ def train(output: str, **arguments: Any) -> None:
     no alignment, the model learns from the target alone. An interrupted run leaves
     OUTPUT.checkpoint, and the same command goes on from there.
     """
-    from phylocrf.sources.sets import read_sets
-
     if sum(arguments[name] is not None for name in ("annotation", "labels", "sets")) != 1:
         raise click.UsageError("give either --annotation or --labels, or else --sets")
     of_sets = read_sets(arguments["sets"]) if Path(arguments["sets"] or "").is_file() else []

@@ -1,10 +1,10 @@
 """The linear-chain CRF."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments
 from phylocrf.crf.chain_inference import ChainInference
 from phylocrf.crf.chain_kernels import Steps
@@ -46,7 +46,7 @@ class Chain:
             object.__setattr__(self, name, arguments.frozen_copy(array))
 
     @classmethod
-    def with_pairs(cls, syntax: ChainSyntax, length: int) -> "Chain":
+    def with_pairs(cls, syntax: ChainSyntax, length: int) -> Chain:
         """Make a chain whose pair potentials depend on the position.
 
         :param syntax: Which labels may follow which.
@@ -62,7 +62,7 @@ class Chain:
     @classmethod
     def from_hmm(
         cls, start: np.ndarray, transitions: np.ndarray, log_emissions: np.ndarray
-    ) -> tuple["Chain", Potentials]:
+    ) -> tuple[Chain, Potentials]:
         """Make the CRF of a hidden Markov model. Its log Z is the model's log-likelihood.
 
         :param start: (states,) the probability of each first state.
@@ -106,7 +106,7 @@ class Chain:
             cells_from=np.append(0, cell_counts.cumsum()),
         )
 
-    def given(self, allowed: np.ndarray) -> "Chain":
+    def given(self, allowed: np.ndarray) -> Chain:
         """Keep only some labelings.
 
         :param allowed: (classes, positions) flags, such as `ChainSyntax.allowed` makes.

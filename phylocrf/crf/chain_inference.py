@@ -6,11 +6,11 @@ underflow. Content is read a block at a time.
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments
 from phylocrf.crf import chain_kernels as kernels
 from phylocrf.crf.arguments import require_path
@@ -18,9 +18,7 @@ from phylocrf.crf.potentials import Path, Potentials
 from phylocrf.crf.syntax import FORBIDDEN, Labeling
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
-
-if TYPE_CHECKING:
-    from phylocrf.crf.chain import Chain
+lazy from phylocrf.crf.chain import Chain
 
 _BLOCK_CELLS = 2**15
 _FEW_STATES = 24
@@ -65,7 +63,7 @@ class ChainInference:
     :param potentials: The scores, which the chain has checked.
     """
 
-    chain: "Chain"
+    chain: Chain
     potentials: Potentials
 
     @cached_property

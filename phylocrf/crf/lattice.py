@@ -6,11 +6,11 @@ end at a junction begin at a contiguous range of the junctions that open the lab
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.arguments import LARGEST_INDEX, flags, require_shape, whole_numbers
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
@@ -115,7 +115,7 @@ class Lattice:
             if any(size < needed for size, needed in zip(shape, least, strict=True)):
                 raise InputError(f"{name} must have at least the shape {least}, not {shape}")
 
-    def given(self, allowed: np.ndarray) -> "Lattice":
+    def given(self, allowed: np.ndarray) -> Lattice:
         """Keep only the segments that lie wholly on allowed classes.
 
         :param allowed: (classes, positions) flags.
@@ -141,7 +141,7 @@ class Lattice:
             self.position.searchsorted(here), self.position.searchsorted(here, "right")
         )
 
-    def only(self, path: np.ndarray) -> "Lattice":
+    def only(self, path: np.ndarray) -> Lattice:
         """
         :param path: The numbers of some junctions, in order, up to the last.
         :return: The lattice whose one path visits just these.
@@ -175,7 +175,7 @@ class Lattice:
             "segment": (_count(self.listed[:, 2]),),
         }
 
-    def _keep(self, junctions: np.ndarray, earliest: np.ndarray) -> "Lattice":
+    def _keep(self, junctions: np.ndarray, earliest: np.ndarray) -> Lattice:
         renumbered = np.full(len(self.position), NONE, np.int32)
         renumbered[junctions] = np.arange(len(junctions))
         listed = np.column_stack([renumbered[self.listed[:, :2]], self.listed[:, 2]])

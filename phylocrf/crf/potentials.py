@@ -33,7 +33,7 @@ class Potentials:
     segment: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
-    def of_sites(cls, count: int) -> "Potentials":
+    def of_sites(cls, count: int) -> Potentials:
         """Make potentials that hold nothing but a zero for each site.
 
         :param count: The number of sites.
@@ -47,7 +47,7 @@ class Potentials:
         """:return: The five arrays, in the order that the constructor takes them."""
         return self.content, self.transition, self.boundary, self.duration, self.segment
 
-    def as_floats(self) -> "Potentials":
+    def as_floats(self) -> Potentials:
         """Turn lists and integers into arrays of floats.
 
         :return: Potentials that share the arrays that needed no change.
@@ -61,7 +61,7 @@ class Potentials:
             segment=arguments.numbers("segment", self.segment, (None,)),
         )
 
-    def zeros_like(self) -> "Potentials":
+    def zeros_like(self) -> Potentials:
         """
         :return: Potentials of the same shapes that hold zeros.
         :raises InputError: As `as_floats` does.
@@ -69,11 +69,11 @@ class Potentials:
         arrays = self.as_floats().arrays()
         return Potentials(*(np.zeros(array.shape, array.dtype) for array in arrays))
 
-    def __sub__(self, other: "Potentials") -> "Potentials":
+    def __sub__(self, other: Potentials) -> Potentials:
         """Subtract entry by entry. Expected less observed counts are a gradient."""
         return Potentials(*(ours - theirs for ours, theirs in self._paired_with(other)))
 
-    def dot(self, other: "Potentials") -> float:
+    def dot(self, other: Potentials) -> float:
         """Sum the products of matching entries. Counts and potentials give a labeling's score.
 
         :param other: Potentials of the same shapes.
@@ -87,7 +87,7 @@ class Potentials:
             total += float(products.sum())
         return total
 
-    def _paired_with(self, other: "Potentials") -> list[tuple[np.ndarray, np.ndarray]]:
+    def _paired_with(self, other: Potentials) -> list[tuple[np.ndarray, np.ndarray]]:
         other = checks.instance("the other value", other, Potentials)
         pairs = list(zip(self.as_floats().arrays(), other.as_floats().arrays(), strict=True))
         for ours, theirs in pairs:

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments, sweeps
 from phylocrf.crf.arguments import LARGEST_SCORE, LARGEST_TOTAL, ScoreError
 from phylocrf.crf.graph import Graph, index_lattice

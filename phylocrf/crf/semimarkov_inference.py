@@ -2,12 +2,11 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments, sweeps
 from phylocrf.crf.arguments import require_path
 from phylocrf.crf.graph import Graph
@@ -15,9 +14,7 @@ from phylocrf.crf.lattice import NONE, Lattice, Syntax
 from phylocrf.crf.potentials import Path, Potentials
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
-
-if TYPE_CHECKING:
-    from phylocrf.crf.semimarkov import SemiMarkov
+lazy from phylocrf.crf.semimarkov import SemiMarkov
 
 _FIRST_LOOK_BACK = 64  # junctions
 
@@ -35,12 +32,12 @@ class Inference:
     :param inverse_temperature: The factor by which `scores` have been multiplied.
     """
 
-    decoder: "SemiMarkov"
+    decoder: SemiMarkov
     potentials: Potentials
     scores: sweeps.JunctionScores
     inverse_temperature: float = 1.0
 
-    def sharpened(self, factor: float) -> "Inference":
+    def sharpened(self, factor: float) -> Inference:
         """Multiply every score, which changes the posteriors and keeps the best path.
 
         :param factor: The inverse temperature, from 1e-6 to 1,000.

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
@@ -82,7 +82,7 @@ class ChainSyntax:
         predecessors: Mapping[Hashable, Collection[Hashable]] | None = None,
         first: Collection[Hashable] | None = None,
         last: Collection[Hashable] | None = None,
-    ) -> "ChainSyntax":
+    ) -> ChainSyntax:
         """Make a syntax with one state for each label. Whatever is not restricted is allowed.
 
         Label i reads row i of content, and the step from i to j reads transition i * labels + j.
@@ -119,7 +119,7 @@ class ChainSyntax:
             class_labels=names,
         )
 
-    def with_memory(self, order: int) -> "ChainSyntax":
+    def with_memory(self, order: int) -> ChainSyntax:
         """Let a label depend on several before it.
 
         :param order: How many labels before it.
@@ -153,7 +153,7 @@ class ChainSyntax:
             class_labels=self._class_names,
         )
 
-    def __mul__(self, other: "ChainSyntax") -> "ChainSyntax":
+    def __mul__(self, other: ChainSyntax) -> ChainSyntax:
         """Give each position two labels.
 
         :param other: The syntax of the second label.
@@ -264,7 +264,7 @@ def distinct_names(what: str, given: Any) -> tuple[Hashable, ...]:
 def look_up(what: str, numbers: Mapping[Hashable, int], name: Any) -> int:
     try:
         return numbers[name]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise checks.refuse(f"a {what}", f"one of {some_of(map(repr, numbers))}", name) from None
 
 

@@ -1,11 +1,10 @@
 """The places on one strand where a gene could start, stop or be spliced."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.alphabet import encode
 from phylocrf.data.grammar import MOTIF_REACH, Grammar
 from phylocrf.jit import lean_kernel
@@ -36,7 +35,7 @@ class Candidates:
     reach: np.ndarray
 
     @classmethod
-    def in_order(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
+    def in_order(cls, grammar: Grammar, sites: np.ndarray) -> tuple[Candidates, np.ndarray]:
         """Candidates from rows of a position, a kind and a phase, and the row that each is from."""
         order = sites[:, 0].argsort(kind="stable")
         position, kind, phase = sites[order].T
@@ -45,7 +44,7 @@ class Candidates:
         return candidates, order
 
     @classmethod
-    def of_exons(cls, grammar: Grammar, sites: np.ndarray) -> tuple["Candidates", np.ndarray]:
+    def of_exons(cls, grammar: Grammar, sites: np.ndarray) -> tuple[Candidates, np.ndarray]:
         """The same, whose `exons` are just the given ones: each one's first site, then its last."""
         candidates, order = cls.in_order(grammar, sites)
         vars(candidates)["exons"] = order.argsort().reshape(-1, 2)
@@ -72,7 +71,7 @@ class Candidates:
             pairs.append(np.column_stack([np.repeat(openers, counts), closers[chosen]]))
         return np.concatenate(pairs)
 
-    def select(self, chosen: np.ndarray) -> "Candidates":
+    def select(self, chosen: np.ndarray) -> Candidates:
         """Some of the sites, by their numbers in order."""
         arrays = (self.position, self.kind, self.phase, self.reach)
         return Candidates(self.grammar, *(array[chosen] for array in arrays))

@@ -3,13 +3,11 @@
 import math
 import os
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from phylocrf.data.errors import InputError
-
-Value = TypeVar("Value")
 
 _INTEGERS = (int, np.integer)
 _NUMBERS = (*_INTEGERS, float, np.floating)
@@ -45,7 +43,7 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
-def instance(name: str, value: Any, kind: type[Value]) -> Value:
+def instance[Value](name: str, value: Any, kind: type[Value]) -> Value:
     if not isinstance(value, kind):
         raise refuse(name, f"a {kind.__name__}", value)
     return value

@@ -64,21 +64,21 @@ class Evidence(NamedTuple):
     score: np.ndarray
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[float]] | np.ndarray) -> "Evidence":
+    def from_rows(cls, rows: Sequence[Sequence[float]] | np.ndarray) -> Evidence:
         """Each row has the six fields in their order."""
         table = np.array(rows, float).reshape(-1, len(cls._fields))
         named_columns = zip(cls._fields, table.T, strict=True)
         return cls(*(column.astype(COLUMN_TYPES[name]) for name, column in named_columns))
 
     @classmethod
-    def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
+    def join(cls, parts: Sequence[Evidence]) -> Evidence:
         empty = cls.from_rows([])  # gives the types when there are no parts
         return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
-    def select(self, chosen: np.ndarray | slice) -> "Evidence":
+    def select(self, chosen: np.ndarray | slice) -> Evidence:
         return Evidence(*(column[chosen] for column in self))
 
-    def moved(self, start: int, end: int, to: int) -> "Evidence":
+    def moved(self, start: int, end: int, to: int) -> Evidence:
         """What overlaps a span, with the span moved to `to`. A cut end lands just outside it."""
         overlapping = self.select((self.end > start) & (self.start < end))
         shift = to - start
@@ -88,7 +88,7 @@ class Evidence(NamedTuple):
             frame=overlapping._reframed(overlapping.frame + shift % 3),
         )
 
-    def mirrored(self, length: int) -> "Evidence":
+    def mirrored(self, length: int) -> Evidence:
         """The same intervals on the reverse complement of a sequence of this length."""
         return self._replace(
             start=length - self.end,
@@ -110,7 +110,7 @@ class EvidenceTrack:
         self._furthest_end = np.maximum.accumulate(self.items.end)
 
     @classmethod
-    def join(cls, tracks: Sequence["EvidenceTrack"]) -> "EvidenceTrack":
+    def join(cls, tracks: Sequence[EvidenceTrack]) -> EvidenceTrack:
         return tracks[0] if len(tracks) == 1 else cls(Evidence.join([t.items for t in tracks]))
 
     def near(self, start: int, end: int) -> Evidence:

@@ -13,6 +13,7 @@ from phylocrf.data.alphabet import decode, reverse_complement
 from phylocrf.data.errors import InputError
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.region import Region
+lazy from phylocrf.io.sequences import read_bases
 
 Span = tuple[int, int]  # start and end: 0-based, half-open
 
@@ -123,13 +124,10 @@ class Transcript:
             starts at index `phase`.
         :raises InputError: If the genome is none of these, lacks the sequence, or is too short.
         """
-        # The readers build transcripts, so they cannot be imported first.
-        from phylocrf.io.sequences import read_bases
-
         bases = read_bases(genome, self.region)
         return decode(self.shifted(-self.start).spliced(bases))
 
-    def named_by_position(self) -> "Transcript":
+    def named_by_position(self) -> Transcript:
         """The same transcript with IDs that depend on nothing but its place.
 
         :return: A copy whose `gene` is such as `chr1.g1001_2500p`: the sequence, the first and
@@ -139,7 +137,7 @@ class Transcript:
         gene = f"{self.sequence}.g{self.start + 1}_{self.end}{strand}"
         return self._changed(gene=gene, name=f"{gene}.t1")
 
-    def shifted(self, by: int) -> "Transcript":
+    def shifted(self, by: int) -> Transcript:
         """The same transcript at another place on its sequence.
 
         :param by: How many bases to move it to the right. It may be negative.
@@ -149,7 +147,7 @@ class Transcript:
         by = checks.whole_number("by", by, least=-(2**62))
         return self._changed(exons=tuple((start + by, end + by) for start, end in self.exons))
 
-    def mirrored(self, length: int) -> "Transcript":
+    def mirrored(self, length: int) -> Transcript:
         """The same transcript on the reverse complement of its sequence.
 
         :param length: The length of the sequence.
@@ -174,7 +172,7 @@ class Transcript:
         joined = np.concatenate([bases[start:end] for start, end in self.exons])
         return joined if self.strand == "+" else reverse_complement(joined)
 
-    def with_next_codon(self) -> "Transcript":
+    def with_next_codon(self) -> Transcript:
         """The same transcript, three bases longer at its 3' end."""
         exons = list(self.exons)
         if self.strand == "+":
@@ -185,7 +183,7 @@ class Transcript:
             exons[0] = (start - CODON_LENGTH, end)
         return self._changed(exons=tuple(exons))
 
-    def with_stop_codon(self, bases: np.ndarray, code: GeneticCode) -> "Transcript":
+    def with_stop_codon(self, bases: np.ndarray, code: GeneticCode) -> Transcript:
         """Take in the stop codon that follows a CDS which was written without it.
 
         :param bases: The codes of the sequence from position 0, such as a `Window`'s `target`.
@@ -201,7 +199,7 @@ class Transcript:
         last_two = code.translate(longer.spliced(bases)[-2 * CODON_LENGTH :])
         return longer if last_two.endswith("*") and not last_two.startswith("*") else self
 
-    def _changed(self, **fields: Any) -> "Transcript":
+    def _changed(self, **fields: Any) -> Transcript:
         """A copy with values that are known to be valid. Prediction makes several for each gene."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), **fields)
@@ -239,7 +237,7 @@ def _checked_exons(exons: Any) -> tuple[Span, ...]:
     """Negative positions pass, for a transcript may be shifted into a window that cuts it."""
     try:
         spans = tuple((operator.index(start), operator.index(end)) for start, end in exons)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise checks.refuse("exons", "pairs of whole numbers", exons) from None
     edges = [edge for span in spans for edge in span]
     if not edges or edges != sorted(edges):
@@ -252,7 +250,7 @@ def _checked_scores(scores: Any, exon_count: int) -> tuple[float, ...]:
         numbers = tuple(map(float, scores))
         if len(numbers) in (0, exon_count):
             return numbers
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise checks.refuse("exon_probabilities", "empty, or a number for each exon", scores)
 

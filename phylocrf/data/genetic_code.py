@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
+lazy from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.alphabet import UNKNOWN
 from phylocrf.data.errors import InputError
@@ -33,15 +34,13 @@ class GeneticCode:
             raise checks.refuse("a genetic code", wanted, self.amino_acids)
 
     @classmethod
-    def ncbi(cls, number: int = 1) -> "GeneticCode":
+    def ncbi(cls, number: int = 1) -> GeneticCode:
         """One of NCBI's translation tables.
 
         :param number: NCBI's number for it. 1 is the standard code.
         :return: The table.
         :raises InputError: If there is none of that number, or its stops depend on their context.
         """
-        from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
-
         number = checks.whole_number("genetic_code", number)
         if number not in tables:
             raise InputError(f"there is no genetic code {number}; NCBI's are {sorted(tables)}")

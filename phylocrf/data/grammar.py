@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.genetic_code import CODONS, GeneticCode
@@ -122,7 +122,7 @@ class Grammar:
         code: GeneticCode,
         starts: Sequence[str] = USUAL_STARTS,
         introns: Sequence[str] = USUAL_INTRONS,
-    ) -> "Grammar":
+    ) -> Grammar:
         """Coding exons and introns, with these start codons and these pairs of splice sites.
 
         :param code: The genetic code, which gives the stop codons.
@@ -167,7 +167,7 @@ class Grammar:
 
     def with_lengths(
         self, *, shortest: Mapping[str, int] | None = None, bounds: Mapping[str, int] | None = None
-    ) -> "Grammar":
+    ) -> Grammar:
         """Change the limits of some states, named by their roles."""
         states = tuple(
             replace(
@@ -179,7 +179,7 @@ class Grammar:
         )
         return replace(self, states=states)
 
-    def without_lengths(self) -> "Grammar":
+    def without_lengths(self) -> Grammar:
         """Every length is geometric, as in a chain."""
         return self.with_lengths(bounds={state.role: 1 for state in self.states})
 
@@ -304,7 +304,7 @@ class Grammar:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Grammar":
+    def from_dict(cls, stored: Mapping[str, Any]) -> Grammar:
         """Undo `to_dict`."""
         if len(stored["code"]["amino_acids"]) != len(CODONS):
             raise InputError(f"a genetic code has {len(CODONS)} codons")

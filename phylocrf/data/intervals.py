@@ -4,13 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from phylocrf.data.region import Region, merge_regions
-
-Item = TypeVar("Item")
 
 _BITS_PER_CLASS = 5  # Lengths within a class differ by a factor of 32 at most.
 
@@ -36,7 +33,7 @@ class _LengthClass:
         return [self.ranks[at] for at in range(first, stop) if self.ends[at] > start]
 
 
-class Intervals(Generic[Item]):
+class Intervals[Item]:
     """Items that can be looked up by the regions they overlap."""
 
     def __init__(self, items: Iterable[tuple[Region, Item]]) -> None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+lazy from scipy.cluster.hierarchy import DisjointSet
+
 from phylocrf.data.gene import Transcript
 
 
@@ -22,9 +24,6 @@ def group_by_coding_bases(transcripts: Sequence[Transcript]) -> list[list[Transc
     """Group the transcripts that share coding bases on one strand, directly or through others."""
     if len(transcripts) < 2:
         return [[transcript] for transcript in transcripts]
-    # Imported late: most annotations never need it, and it is slow to load.
-    from scipy.cluster.hierarchy import DisjointSet
-
     exons_by_strand = defaultdict(list)
     for index, transcript in enumerate(transcripts):
         for start, end in transcript.exons:

@@ -1,12 +1,12 @@
 """How a model numbers the potentials that features fill."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.grammar import Frame, Grammar, State
 

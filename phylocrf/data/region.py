@@ -31,7 +31,7 @@ class Region(NamedTuple):
         """The number of positions."""
         return self.end - self.start
 
-    def contains(self, other: "Region") -> bool:
+    def contains(self, other: Region) -> bool:
         """Whether another region lies wholly inside this one.
 
         :param other: The other region.
@@ -39,11 +39,11 @@ class Region(NamedTuple):
         """
         try:
             is_inside = self.start <= other.start <= other.end <= self.end
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             raise checks.refuse("other", "a Region", other) from None
         return is_inside and self.sequence == other.sequence
 
-    def clip(self, start: int, end: int) -> "Region":
+    def clip(self, start: int, end: int) -> Region:
         """The part between two positions.
 
         :param start: The first position to keep.
@@ -57,7 +57,7 @@ class Region(NamedTuple):
             min(self.end, _position("end", end)),
         )
 
-    def widened(self, margin: int) -> "Region":
+    def widened(self, margin: int) -> Region:
         """The region with more positions on each side.
 
         :param margin: How many to add on each side. The start stops at 0.
@@ -66,7 +66,7 @@ class Region(NamedTuple):
         margin = checks.whole_number("margin", margin)
         return Region(self.sequence, max(self.start - margin, 0), min(self.end + margin, WHOLE))
 
-    def tiles(self, size: int) -> list["Region"]:
+    def tiles(self, size: int) -> list[Region]:
         """Cut the region into the fewest parts of equal length, give or take a base.
 
         :param size: The greatest length of a part.

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, nearest, some_of
 
@@ -63,7 +63,7 @@ class Tree:
         return f"Tree({len(self.leaves)} leaves: {some_of(self.leaves, 3)}; {size})"
 
     @classmethod
-    def lone(cls, name: str) -> "Tree":
+    def lone(cls, name: str) -> Tree:
         """Make the tree of a target with no informants.
 
         :param name: The name of its only node.
@@ -95,7 +95,7 @@ class Tree:
         """The sum of the branch lengths, or NaN if any is missing."""
         return float(self.lengths[:-1].sum())
 
-    def has_shape_of(self, other: "Tree") -> bool:
+    def has_shape_of(self, other: Tree) -> bool:
         """Compare two trees, whatever their lengths.
 
         :param other: Another tree.
@@ -141,7 +141,7 @@ class Tree:
             )
         return names
 
-    def with_lengths(self, lengths: ArrayLike) -> "Tree":
+    def with_lengths(self, lengths: ArrayLike) -> Tree:
         """Replace the branch lengths.
 
         :param lengths: One for each node, the root included; NaN where it is not known.
@@ -150,11 +150,11 @@ class Tree:
         """
         return Tree(self.names, self.parent, _node_array("lengths", lengths, "iuf", len(self)))
 
-    def without_lengths(self) -> "Tree":
+    def without_lengths(self) -> Tree:
         """Return the bare topology."""
         return self.with_lengths(np.append(np.full(len(self) - 1, np.nan), 0))
 
-    def keep(self, species: Collection[str]) -> "Tree":
+    def keep(self, species: Collection[str]) -> Tree:
         """Drop the other leaves, and merge the two branches at any node left with one child.
 
         :param species: The names to keep. Those that are not leaves are passed over.
@@ -185,7 +185,7 @@ class Tree:
             lengths=lengths[kept],
         )
 
-    def resolved(self) -> "Tree":
+    def resolved(self) -> Tree:
         """Return the same tree with its polytomies resolved by branches of length zero."""
         names: list[str] = []
         parent: list[int] = []
@@ -209,7 +209,7 @@ class Tree:
             lengths[top] = self.lengths[node]
         return Tree(tuple(names), np.array(parent), np.array(lengths))
 
-    def rooted_at(self, leaf: str) -> "Tree":
+    def rooted_at(self, leaf: str) -> Tree:
         """Hang the tree from one of its leaves, which keeps the distances between all leaves.
 
         :param leaf: The leaf's name.

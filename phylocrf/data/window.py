@@ -58,7 +58,7 @@ class Window:
         vars(self).update(species=species, bases=bases, insertions=insertions, masked=masked)
 
     @classmethod
-    def blank(cls, species: Sequence[str], length: int) -> "Window":
+    def blank(cls, species: Sequence[str], length: int) -> Window:
         """A window that holds no sequence at all.
 
         :param species: The names of the rows, the target first.
@@ -72,7 +72,7 @@ class Window:
         return cls._unchecked(species, bases, np.zeros_like(bases), np.zeros(length, bool), {})
 
     @classmethod
-    def from_text(cls, rows: Mapping[str, str]) -> "Window":
+    def from_text(cls, rows: Mapping[str, str]) -> Window:
         """Build a window from letters, as in ``Window.from_text({"hs": "ACgt", "mm": "A-G "})``.
 
         :param rows: The text of each species, the target first, all of one length. ``-`` is a
@@ -104,7 +104,7 @@ class Window:
         evidence = f"; evidence: {some_of(self.evidence)}" if self.evidence else ""
         return f"<Window: {len(self):,} positions of {some_of(self.species)}{evidence}>"
 
-    def __getitem__(self, span: slice) -> "Window":
+    def __getitem__(self, span: slice) -> Window:
         """A view of some positions.
 
         :param span: A slice with no step.
@@ -119,7 +119,7 @@ class Window:
             evidence={name: items.moved(start, end, 0) for name, items in self.evidence.items()},
         )
 
-    def reverse_complement(self) -> "Window":
+    def reverse_complement(self) -> Window:
         """The other strand, from 5' to 3', with its insertions, mask and evidence.
 
         :return: A new window.
@@ -133,7 +133,7 @@ class Window:
             evidence={name: items.mirrored(len(self)) for name, items in self.evidence.items()},
         )
 
-    def with_evidence(self, evidence: Mapping[str, Evidence]) -> "Window":
+    def with_evidence(self, evidence: Mapping[str, Evidence]) -> Window:
         """The same arrays with other evidence.
 
         :param evidence: The intervals of each source, by its name.
@@ -148,7 +148,7 @@ class Window:
         insertions: np.ndarray,
         masked: np.ndarray,
         evidence: Mapping[str, Evidence],
-    ) -> "Window":
+    ) -> Window:
         """Arrays that come from a sound window need no pass over their values."""
         window = object.__new__(cls)
         vars(window).update(
@@ -161,7 +161,7 @@ def slice_bounds(span: Any, length: int) -> tuple[int, int]:
     """The start and the end of a user's slice of `length` positions."""
     try:
         start, end, step = span.indices(length)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         step = None
     if step != 1:
         raise checks.refuse("the positions", "a slice with no step, such as 100:200", span)

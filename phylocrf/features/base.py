@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from click import FloatRange
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -21,7 +21,7 @@ NotNegative = Annotated[float, FloatRange(min=0)]
 
 INFORMANTS = "the informants"
 USER_PREFIX = "user:"  # before the name of a user's feature, if a built-in one has that name
-REGISTRY: dict[str, type["Feature"]] = {}  # by the name that recipes use
+REGISTRY: dict[str, type[Feature]] = {}  # by the name that recipes use
 
 
 @dataclass(frozen=True, eq=False)

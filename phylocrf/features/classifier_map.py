@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from click import FloatRange, IntRange
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.features.base import INFORMANTS, Arrays, Feature, Parameter, Sample
 from phylocrf.features.pairs import BoundaryClassifiers

@@ -1,11 +1,11 @@
 """Whole codons on the tree."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data.genetic_code import NO_CODON, codon_numbers
 from phylocrf.features import lookup

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+lazy from Bio.Align import substitution_matrices
 
 from phylocrf.data.alphabet import kmer_codes
 from phylocrf.data.genetic_code import NO_CODON, GeneticCode
@@ -20,8 +21,6 @@ SAME, SYNONYMOUS, CONSERVATIVE, NEUTRAL, RADICAL, NONSENSE = range(6)
 @cache
 def codon_changes(code: GeneticCode) -> np.ndarray:
     """The kind of change between each two codons, by BLOSUM62; -1 if one is unknown."""
-    from Bio.Align import substitution_matrices
-
     blosum = substitution_matrices.load("BLOSUM62")
     letters = np.array([blosum.alphabet.index(acid) for acid in code.amino_acids])
     score = np.array(blosum)[letters[:, None], letters]

@@ -26,7 +26,7 @@ class ExonCodons(NamedTuple):
     end: np.ndarray
 
     @classmethod
-    def of(cls, window: Window, sites: Candidates) -> "ExonCodons":
+    def of(cls, window: Window, sites: Candidates) -> ExonCodons:
         opening, closing = sites.exons.T
         start = sites.position[opening] + -sites.phase[opening].astype(np.int64) % 3
         has_stop = sites.grammar.is_stop[sites.kind[closing]]

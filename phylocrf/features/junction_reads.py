@@ -53,7 +53,7 @@ class _Junctions(NamedTuple):
     reads: np.ndarray
 
     @classmethod
-    def of(cls, view: View, source: str) -> "_Junctions":
+    def of(cls, view: View, source: str) -> _Junctions:
         items = view.evidence(source)
         items = items.select(items.kind == INTRON)
         (start, end), which = np.unique([items.start, items.end], axis=1, return_inverse=True)

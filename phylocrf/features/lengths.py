@@ -1,11 +1,11 @@
 """Explicit length distributions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.features import lookup
 from phylocrf.features.base import Arrays, Feature, NotNegative, Parameter, Sample

@@ -1,12 +1,12 @@
 """Interpolated Markov models of one order for coding sequence and of another for the rest."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 from click import FloatRange, IntRange
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.features import lookup
 from phylocrf.features.base import Arrays, Feature, Parameter, Sample

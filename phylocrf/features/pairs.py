@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data.alphabet import UNALIGNED, UNKNOWN
@@ -85,8 +86,6 @@ class BoundaryClassifiers(WindowTable):
         return pair_codes(view)
 
     def count(self, sample: Sample) -> Arrays:
-        from scipy.optimize import minimize
-
         views = [
             (inputs, np.where(truth.sites, 1.0, -1.0))
             for inputs, truth in islice(sample.views, _MOST_VIEWS)

@@ -1,12 +1,12 @@
 """Alignment columns on the tree, with the ancestors summed out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
 from phylocrf.data.alphabet import UNKNOWN, kmer_codes

@@ -53,7 +53,7 @@ class Mixture(NamedTuple):
     odds: np.ndarray  # (items,)
 
     @classmethod
-    def of(cls, tables: Arrays, group: np.ndarray, logs: np.ndarray) -> "Mixture":
+    def of(cls, tables: Arrays, group: np.ndarray, logs: np.ndarray) -> Mixture:
         shares = np.exp(tables["log_shares"])
         shares /= shares.sum(axis=2, keepdims=True)
         temper = np.exp(tables["log_temper"])[group, None, None]

@@ -6,11 +6,11 @@ learn from much data, and fine ones add only what the prior allows.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data.errors import InputError
 from phylocrf.data.window import SPACER

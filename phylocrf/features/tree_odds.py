@@ -6,11 +6,11 @@ so the weights serve any tree. On the training tree, each length also has a trai
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.tree import Tree
 from phylocrf.features.base import INFORMANTS, Arrays, Feature, NotNegative, Parameter
 from phylocrf.features.ties import Part, Ties

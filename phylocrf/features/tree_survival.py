@@ -1,11 +1,11 @@
 """The gain and loss of signals and of whole exons, on the tree."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.features.base import Arrays
 from phylocrf.features.fates import FATES, exon_fates

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.alphabet import GAP, kmer_codes, reverse, reverse_complement
 from phylocrf.data.candidates import Candidates, signal_flags
 from phylocrf.data.evidence import INTRON, Evidence
@@ -52,7 +52,7 @@ class View:
 
     forward: Window
     groups: Sequence[Sequence[str]] = ()
-    mirror_of: "View | None" = None
+    mirror_of: View | None = None
     candidates: Candidates = field(init=False)
     earlier_scores: EarlierScores = field(init=False)  # in the second pass of a gene model
     _kept: dict[Hashable, Any] = field(default_factory=dict)
@@ -65,11 +65,11 @@ class View:
         """How many candidates there are. A model of labels has none."""
         return len(getattr(self, "candidates", ()))
 
-    def mirror(self) -> "View":
+    def mirror(self) -> View:
         """The other strand."""
         return View(self.forward, self.groups, self)
 
-    def with_candidates(self, candidates: Candidates) -> "View":
+    def with_candidates(self, candidates: Candidates) -> View:
         """The same strand with other sites. What was derived from the window is shared."""
         view = copy(self)
         for derived_from_sites in ("segments", "signal_fates", "exon_codons"):

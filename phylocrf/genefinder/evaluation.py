@@ -140,7 +140,7 @@ class Structure(NamedTuple):
     exons: tuple[Span, ...]
 
     @classmethod
-    def of(cls, transcript: Transcript) -> "Structure":
+    def of(cls, transcript: Transcript) -> Structure:
         return cls(transcript.sequence, transcript.strand, transcript.exons)
 
     def on_strand(self, start: int, end: int) -> Region:

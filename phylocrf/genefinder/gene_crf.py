@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.crf.semimarkov import Inference, SemiMarkov
 from phylocrf.data.candidates import no_flags
@@ -44,7 +44,7 @@ class GeneCRF(CRF):
     exon_dependence: float = 0.0
 
     @cached_property
-    def first_pass(self) -> "GeneCRF":
+    def first_pass(self) -> GeneCRF:
         """The same CRF without its second pass."""
         if not self.shortlist:
             return self
@@ -54,7 +54,7 @@ class GeneCRF(CRF):
             self, scorer=scorer, inverse_temperature=factor, second_pass=(), shortlist=None
         )
 
-    def without(self, sources: Collection[str]) -> "GeneCRF":
+    def without(self, sources: Collection[str]) -> GeneCRF:
         """A second pass that is left with nothing of its own to add is dropped."""
         crf = replace(self, scorer=self.scorer.without(sources))
         return crf if crf.has_second_pass else crf.first_pass

@@ -6,13 +6,12 @@ would complete a stop codon.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.lattice import NEVER, NONE, Syntax
 from phylocrf.data.alphabet import UNKNOWN, encode, reverse_complement
 from phylocrf.data.grammar import Frame, Grammar, State, stop_codons

@@ -1,14 +1,11 @@
 """Grouping things that overlap."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from phylocrf.data.region import Region
 
-Item = TypeVar("Item")
 
-
-def group_loci(items: Iterable[Item], place: Callable[[Item], Region]) -> list[list[Item]]:
+def group_loci[Item](items: Iterable[Item], place: Callable[[Item], Region]) -> list[list[Item]]:
     """Runs of items, in order of position, in which each overlaps an earlier one."""
     loci: list[list[Item]] = []
     reach = ("", 0)

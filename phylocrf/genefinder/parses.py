@@ -24,13 +24,13 @@ class Parse(NamedTuple):
     kinds: tuple[int, ...]
 
     @classmethod
-    def usual(cls, gene: Transcript, grammar: Grammar) -> "Parse":
+    def usual(cls, gene: Transcript, grammar: Grammar) -> Parse:
         """With the first of the grammar's starts, introns and stops, whatever the bases are."""
         start = int(grammar.is_start.argmax())
         stop = int(grammar.is_stop.argmax())
         return cls(gene, (start, *grammar.splice_pairs[0] * len(gene.introns), stop))
 
-    def shifted(self, by: int) -> "Parse":
+    def shifted(self, by: int) -> Parse:
         return Parse(self.gene.shifted(by), self.kinds)
 
     def sites(self, length: int) -> list[Site]:

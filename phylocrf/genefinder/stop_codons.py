@@ -16,11 +16,11 @@ class _End(NamedTuple):
     position: int
 
     @classmethod
-    def of(cls, transcript: Transcript) -> "_End":
+    def of(cls, transcript: Transcript) -> _End:
         position = transcript.end if transcript.strand == "+" else transcript.start
         return cls(transcript.sequence, transcript.strand, position)
 
-    def one_codon_on(self) -> "_End":
+    def one_codon_on(self) -> _End:
         step = CODON_LENGTH if self.strand == "+" else -CODON_LENGTH
         return self._replace(position=self.position + step)
 

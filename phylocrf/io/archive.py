@@ -52,7 +52,7 @@ def read_archive(path: FilePath) -> Archive:
     try:
         with zipfile.ZipFile(packed) as archive:
             return _unpack(archive, path)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # zipfile, zlib, json and numpy each have several of their own.
         raise InputError(f"the model is damaged or cut short ({error})", path) from None

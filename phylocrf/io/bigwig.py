@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +22,16 @@ _STANDARD_ERROR = 2
 Run = tuple[str, int, int, float]  # sequence, start, end and value, as the library takes them
 
 
+def bigwig_library() -> Any:
+    otherwise = " (if it has no build for this Python, use wig or bedGraph)"
+    return require("pybigtools", "bigwig", otherwise)
+
+
 def write_bigwig(
     pieces: Iterable[tuple[Region, np.ndarray]], path: FilePath, lengths: Mapping[str, int]
 ) -> None:
     """Write a value for each position of some regions. Those of one sequence come in order."""
-    library = require("pybigtools", "bigwig")
+    library = bigwig_library()
     runs = _Runs(_within_limits(pieces, path, lengths))
     sizes = {name: length for name, length in lengths.items() if length <= _LONGEST_SEQUENCE}
     with replacing(path) as draft:

@@ -15,6 +15,7 @@ from xopen import xopen
 
 from phylocrf.data.errors import InputError, PhyloCRFError
 from phylocrf.io.signatures import NOT_TEXT, SIGNATURE_LENGTH, describe_binary
+lazy from phylocrf.data import checks
 
 FilePath = str | os.PathLike[str]
 
@@ -248,7 +249,4 @@ def _is_stream(path: FilePath) -> bool:
 
 
 def _checked_path(role: str, path: object) -> FilePath:
-    # Imported late: it loads numpy, and `--help` imports this module.
-    from phylocrf.data import checks
-
     return checks.file_path(role, path)

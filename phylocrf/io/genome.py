@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.alphabet import CODE_BITS, LOWER_CASE, UNALIGNED, UNKNOWN
 from phylocrf.data.errors import InputError, some_of
@@ -70,15 +70,15 @@ class Genome:
         return {name: lengths[name] for name in sorted(lengths, key=_natural_order)}
 
     @property
-    def alone(self) -> "Genome":
+    def alone(self) -> Genome:
         """The target, without informants or evidence."""
         return replace(self, species=self.species[:1], evidence={})
 
-    def with_species(self, species: Sequence[str]) -> "Genome":
+    def with_species(self, species: Sequence[str]) -> Genome:
         """The same genome, with these rows in its windows."""
         return replace(self, species=tuple(species))
 
-    def laid_out_as(self, species: Sequence[str]) -> "Genome":
+    def laid_out_as(self, species: Sequence[str]) -> Genome:
         """Give windows a row for each of `species`, unaligned for those that this genome lacks."""
         if len(self.species) == 1:
             return self

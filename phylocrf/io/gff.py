@@ -123,7 +123,7 @@ def _exons(transcript: Transcript) -> list[_CodingSpan]:
     count = len(transcript.exons)
     scores = transcript.exon_probabilities or [None] * count
     ranks = range(1, count + 1) if transcript.strand == "+" else range(count, 0, -1)
-    return list(map(_CodingSpan, transcript.exons, transcript.phases, scores, ranks))
+    return list(map(_CodingSpan, transcript.exons, transcript.phases, scores, ranks, strict=True))
 
 
 def _pieces(transcript: Transcript, start: int, end: int, phase: int) -> Iterator[_CodingSpan]:

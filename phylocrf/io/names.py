@@ -18,7 +18,7 @@ class Names:
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, renames: Renames) -> "Names":
+    def load(cls, renames: Renames) -> Names:
         """From a mapping, or a file with an old and a new name on each line."""
         if renames is None:
             return cls()

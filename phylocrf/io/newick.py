@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy import dendropy
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -68,8 +69,6 @@ def parse_tree(text: str, rename: Callable[[str], str] = str, path: FilePath = "
 
 def _parse_nodes(text: str, path: FilePath) -> list[Any]:
     """dendropy's nodes, in post-order."""
-    import dendropy
-
     is_nexus = text[:6].upper() == "#NEXUS"
     # dendropy recurses at each level of the tree.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 2 * text.count("(")))

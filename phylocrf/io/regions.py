@@ -48,7 +48,7 @@ def read_bed(path: FilePath) -> list[BedRow]:
         fields = line.split("\t" if "\t" in line else None)
         try:
             region = Region(fields[0].strip(), int(fields[1]), int(fields[2]))
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             raise InputError("expected BED: sequence, start, end", path, number) from None
         if not 0 <= region.start <= region.end:
             raise InputError("the start is negative or after the end", path, number)

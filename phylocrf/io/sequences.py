@@ -73,7 +73,7 @@ def _slice_record(record: Any, region: Region) -> np.ndarray:
     try:
         _require_inside(region, len(record))
         piece = record[region.start : region.end]
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise checks.refuse(f"sequence {region.sequence}", "text", record) from None
     piece = getattr(piece, "seq", piece)  # Biopython's and pyfaidx's records
     text = piece.decode(errors="replace") if isinstance(piece, bytes) else str(piece)

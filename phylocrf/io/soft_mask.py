@@ -19,7 +19,7 @@ class CaseCount:
     upper: int = 0
 
     @classmethod
-    def of_cells(cls, cells: np.ndarray) -> "CaseCount":
+    def of_cells(cls, cells: np.ndarray) -> CaseCount:
         """Count base codes that have LOWER_CASE set where the letter was lower case."""
         return cls(*_count_cases(cells))
 
@@ -31,7 +31,7 @@ class CaseCount:
     def is_nearly_all_lower(self) -> bool:
         return self.lower_share >= _MOST_MASKED
 
-    def __add__(self, other: "CaseCount") -> "CaseCount":
+    def __add__(self, other: CaseCount) -> CaseCount:
         return CaseCount(lower=self.lower + other.lower, upper=self.upper + other.upper)
 
     def __str__(self) -> str:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from io import FileIO
 from typing import IO
 
+lazy from Bio.SeqIO.TwoBitIO import TwoBitIterator
+
 from phylocrf.data.errors import InputError
 from phylocrf.io.files import FilePath
 from phylocrf.io.spool import naming_scratch_folder
@@ -20,8 +22,6 @@ _VERSION = slice(4, 8)
 
 def parse_twobit(stream: IO[bytes], path: FilePath) -> Iterator[tuple[str, bytes | None]]:
     """Yield a record's name with no letters, and then with each piece of its letters."""
-    from Bio.SeqIO.TwoBitIO import TwoBitIterator
-
     head = stream.read(_VERSION.stop)
     if any(head[_VERSION]):
         problem = "only version 0 of 2bit is read; convert this file with `twoBitToFa`"

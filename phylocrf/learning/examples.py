@@ -91,7 +91,7 @@ class ExampleCache(Sequence[Example]):
             self._room -= _size([example, getattr(example.labels.free, "graph", ())])
         return example
 
-    def filled(self, workers: Workers) -> "ExampleCache":
+    def filled(self, workers: Workers) -> ExampleCache:
         """Make the examples on several threads. A cluster's workers make their own as they go."""
         if not isinstance(workers, Cluster):
             numbers = takewhile(lambda _: self._room > 0, range(len(self)))

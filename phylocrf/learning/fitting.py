@@ -45,7 +45,7 @@ class _Progress:
         return {name: np.array(value) for name, value in vars(self).items()}
 
     @classmethod
-    def from_stored(cls, arrays: Arrays) -> "_Progress":
+    def from_stored(cls, arrays: Arrays) -> _Progress:
         epochs = int(arrays["epochs"])
         return cls(arrays["best"], epochs, int(arrays["best_epoch"]), float(arrays["best_loss"]))
 

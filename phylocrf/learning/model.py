@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
@@ -41,7 +41,7 @@ class CRF:
     def potentials(self, prepared: Prepared) -> Potentials:
         return self.scorer.potentials(self.tables, prepared)
 
-    def without(self, sources: Collection[str]) -> "CRF":
+    def without(self, sources: Collection[str]) -> CRF:
         """The same weights, less the features that read some sources."""
         return replace(self, scorer=self.scorer.without(sources))
 
@@ -126,7 +126,7 @@ class TrainedModel(ABC):
         model_file.write_model(checks.file_path("path", path), self.setting, stored)
 
     @classmethod
-    def load(cls, source: "Self | FilePath") -> Self:
+    def load(cls, source: Self | FilePath) -> Self:
         """Open a model of this kind.
 
         :param source: A model file, or the name of a bundled model. A model is given back.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from phylocrf.learning.migrations import MIGRATIONS
 from phylocrf.learning.recipe import MOST_CLADES
 from phylocrf.learning.scorer import Nested, Scorer
 from phylocrf.version import __version__
-
-Loaded = TypeVar("Loaded")
 
 FORMAT = "phylocrf model"
 FORMAT_VERSION = 3
@@ -50,7 +48,7 @@ def write_model(path: FilePath, setting: FeatureContext, stored: Stored) -> None
     write_archive(path, common | stored.header, stored.arrays)
 
 
-def read_model(source: FilePath, assemble: Callable[[Stored], Loaded]) -> Loaded:
+def read_model[Loaded](source: FilePath, assemble: Callable[[Stored], Loaded]) -> Loaded:
     """Open a file or a bundled model. Whatever goes wrong in `assemble` means it is damaged."""
     is_file = Path(source).exists() and not Path(source).is_dir()
     path = source if is_file else bundled_paths().get(str(source))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from phylocrf.data.errors import TrainingError
 from phylocrf.learning.schedule import Schedule
@@ -183,8 +184,6 @@ class Lbfgs(Optimiser):
     _MOST_SAMPLED = 100  # examples, to measure the curvature
 
     def epoch(self, epoch: int) -> Iterator[float]:
-        from scipy.optimize import minimize
-
         units = self._units()
         origin = self.point.copy()
 

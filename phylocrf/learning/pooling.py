@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from phylocrf.caching import cached_property
 from phylocrf.features.base import Parameter
 from phylocrf.learning.scorer import Nested, Scorer
 

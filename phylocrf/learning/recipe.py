@@ -91,7 +91,7 @@ class Recipe:
         object.__setattr__(self, "features", features)
 
     @classmethod
-    def load(cls, source: "FilePath | Recipe") -> "Recipe":
+    def load(cls, source: FilePath | Recipe) -> Recipe:
         """Open a recipe.
 
         :param source: The name of a bundled recipe, or a TOML file. A `Recipe` is given back.
@@ -114,7 +114,7 @@ class Recipe:
             raise InputError(str(error), path) from None
 
     @classmethod
-    def from_dict(cls, given: Mapping[str, Any]) -> "Recipe":
+    def from_dict(cls, given: Mapping[str, Any]) -> Recipe:
         """Make a recipe from what a TOML file would hold.
 
         :param given: The keys of a recipe. `extends` names a bundled recipe to start from, and
@@ -141,7 +141,7 @@ class Recipe:
 
     def with_feature(
         self, name: str | type[Feature], kind: type[Feature] | None = None, **options: Any
-    ) -> "Recipe":
+    ) -> Recipe:
         """Add a feature, or change the options of one.
 
         :param name: The feature's name in the recipe, which is also its type unless `kind` or the
@@ -165,7 +165,7 @@ class Recipe:
             )
         return replace(self, features=_changed_features(self.features, {name: options}))
 
-    def without(self, *names: str) -> "Recipe":
+    def without(self, *names: str) -> Recipe:
         """Drop features.
 
         :param names: Their names. One that the recipe lacks is passed over.
@@ -177,7 +177,7 @@ class Recipe:
         kept = {name: options for name, options in self.features.items() if name not in names}
         return replace(self, features=kept)
 
-    def with_training(self, /, **options: Any) -> "Recipe":
+    def with_training(self, /, **options: Any) -> Recipe:
         """Change how the model is trained.
 
         :param options: Keys of the `[training]` table.
@@ -187,7 +187,7 @@ class Recipe:
         check_names(Schedule, options, "training")
         return replace(self, training=replace(self.training, **options))
 
-    def with_decoder(self, decoder: str) -> "Recipe":
+    def with_decoder(self, decoder: str) -> Recipe:
         """Change the decoder.
 
         :param decoder: `gcrf`, or `chain`, which drops the features that score whole segments.
@@ -213,7 +213,7 @@ class Recipe:
         """The table of states and signals that this recipe's genes follow."""
         return Grammar.standard(code, self.starts, self.introns)
 
-    def with_source(self, name: str, items: Evidence) -> "Recipe":
+    def with_source(self, name: str, items: Evidence) -> Recipe:
         """Add the evidence features for a source, unless some feature already reads it."""
         if any(options.get("source") == name for options in self.features.values()):
             return self

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.crf.potentials import Potentials
 from phylocrf.features.base import INFORMANTS, Arrays, Feature, FeatureContext, Parameter
 from phylocrf.features.view import View
@@ -56,15 +56,15 @@ class Scorer:
         """What some features need besides the target."""
         return sorted({feature.source for feature in self.features.values()} - {""})
 
-    def without(self, sources: Collection[str]) -> "Scorer":
+    def without(self, sources: Collection[str]) -> Scorer:
         kept = {name: f for name, f in self.features.items() if f.source not in sources}
         return replace(self, features=kept)
 
-    def reading_only(self, evidence: Collection[str]) -> "Scorer":
+    def reading_only(self, evidence: Collection[str]) -> Scorer:
         """Without the features that read any other evidence than this."""
         return self.without(set(self.sources) - {INFORMANTS, *evidence})
 
-    def only(self, names: Collection[str]) -> "Scorer":
+    def only(self, names: Collection[str]) -> Scorer:
         return replace(self, features={n: f for n, f in self.features.items() if n in names})
 
     def prepare(self, views: Sequence[View]) -> Prepared:

@@ -34,7 +34,7 @@ class SimulationParameters(NamedTuple):
         return {f"{_STORED_AS}/{name}": array for name, array in self._asdict().items()}
 
     @classmethod
-    def from_stored(cls, arrays: Arrays) -> "SimulationParameters":
+    def from_stored(cls, arrays: Arrays) -> SimulationParameters:
         return cls(*(arrays[f"{_STORED_AS}/{name}"].astype(float) for name in cls._fields))
 
 

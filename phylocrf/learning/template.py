@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
-from phylocrf.caching import cached_property
 from phylocrf.crf import arguments
 from phylocrf.crf.chain import Chain
 from phylocrf.crf.chain_inference import ChainInference
@@ -75,7 +76,7 @@ class Template:
 
     def fit(
         self, examples: Iterable[tuple[np.ndarray, Labeling]], *, prior: float = 1.0
-    ) -> "Template":
+    ) -> Template:
         """Maximise the conditional likelihood, by L-BFGS.
 
         :param examples: Pairs of (positions, features) inputs and labels. Each position has a
@@ -86,8 +87,6 @@ class Template:
             value that is not finite, or labels that the syntax forbids.
         :raises TrainingError: If the inputs are so large that the scores overflow.
         """
-        from scipy.optimize import minimize
-
         prior = checks.real_number("prior", prior, least=0)
         checked = self._checked_examples(examples)
         frozen = [self._weight_of(key) for key in self.frozen]

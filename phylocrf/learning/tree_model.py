@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
+lazy from scipy.linalg import expm
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.alphabet import UNKNOWN
 from phylocrf.data.errors import InputError, some_of
@@ -81,7 +82,7 @@ class TreeModel:
         return f"TreeModel({', '.join(facts)})"
 
     @classmethod
-    def load(cls, source: "TreeModel | FilePath", rename: Renames = None) -> "TreeModel":
+    def load(cls, source: TreeModel | FilePath, rename: Renames = None) -> TreeModel:
         """Read a PHAST `.mod` file.
 
         :param source: The file. A `TreeModel` is returned as it is.
@@ -112,7 +113,7 @@ class TreeModel:
         with open_output(path) as stream:
             stream.write(text)
 
-    def scaled(self, factor: float) -> "TreeModel":
+    def scaled(self, factor: float) -> TreeModel:
         """Make every branch longer or shorter.
 
         :param factor: What the lengths are multiplied by.
@@ -172,8 +173,6 @@ class TreeModel:
         :return: (speeds, nodes, 4, 4) probabilities, the parent's base by the node's.
         :raises InputError: If the speeds are not a list of numbers of at least zero.
         """
-        from scipy.linalg import expm
-
         speeds = number_array("speeds", speeds, ("speeds",), 0, _HIGHEST_RATE)
         times = np.outer(speeds, np.nan_to_num(self.tree.lengths))
         times = np.minimum(times, _SATURATED / self.rates.max())

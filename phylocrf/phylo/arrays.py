@@ -84,7 +84,7 @@ def state_codes(name: str, value: Any, species: int) -> np.ndarray:
 def _array(name: str, value: Any, kinds: str, content: str, shape: Shape) -> np.ndarray:
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise refuse(name, f"an array of {content}", value) from None
     if array.dtype.kind not in kinds:
         raise refuse(name, f"an array of {content}", value)

@@ -27,13 +27,13 @@ class Columns:
     index: np.ndarray
 
     @classmethod
-    def of(cls, bases: np.ndarray) -> "Columns":
+    def of(cls, bases: np.ndarray) -> Columns:
         bases = np.ascontiguousarray(bases)
         index, first = number_keys(_digests(bases, np.uint8(UNKNOWN), (0,) * _BASE_BITS))
         return cls(np.minimum(bases.take(first, axis=1), UNKNOWN), index)
 
     @classmethod
-    def of_codons(cls, codons: np.ndarray, missing: int) -> "Columns":
+    def of_codons(cls, codons: np.ndarray, missing: int) -> Columns:
         """Codes from `missing` on, which is below 128, are all alike."""
         index, first = number_keys(_digests(codons, np.uint8(missing), (0,) * _CODON_BITS))
         return cls(codons.take(first, axis=1), index)
@@ -42,7 +42,7 @@ class Columns:
     def counts(self) -> np.ndarray:
         return np.bincount(self.index, minlength=self.distinct.shape[1])
 
-    def reverse_complement(self) -> "Columns":
+    def reverse_complement(self) -> Columns:
         return Columns(complement(self.distinct), self.index[::-1].copy())
 
 
@@ -53,7 +53,7 @@ class ColumnCounts(NamedTuple):
     counts: np.ndarray  # (labels, columns)
 
     @classmethod
-    def of(cls, bases: np.ndarray) -> "ColumnCounts":
+    def of(cls, bases: np.ndarray) -> ColumnCounts:
         """Count (species, positions) codes under a single label."""
         found = Columns.of(bases)
         return cls(found.distinct, found.counts[None])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from phylocrf.phylo.potentials import Edges, TreePotentials, Weights
 
@@ -33,8 +34,6 @@ def fit_potentials(
     `prior` is the precision of a Gaussian round the start, for labels with few columns. A `rough`
     fit, as a start for training, stops early.
     """
-    from scipy.optimize import minimize
-
     start = start or model.initial()
     likelihood = _Likelihood(model, columns, counts)
     space = _SearchSpace(model, start, counts.sum(axis=1), prior)

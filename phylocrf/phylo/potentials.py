@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
 from phylocrf.data.tree import Tree
@@ -37,7 +37,7 @@ class Edges(NamedTuple):
     edge: np.ndarray
     root: np.ndarray
 
-    def of_labels(self, labels: slice) -> "Edges":
+    def of_labels(self, labels: slice) -> Edges:
         """Return the potentials of some labels."""
         return Edges(self.edge[labels], self.root[labels])
 

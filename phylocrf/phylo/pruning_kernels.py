@@ -54,7 +54,7 @@ class Workspace(NamedTuple):
     message: np.ndarray  # (BLOCK,)
 
     @classmethod
-    def allocate(cls, traversal: Traversal, states: int) -> "Workspace":
+    def allocate(cls, traversal: Traversal, states: int) -> Workspace:
         block_size = states * BLOCK
         slots = int(traversal.slot[-1]) + 1  # The root's is the last.
         blocks = _aligned((slots + 2) * block_size).reshape(-1, block_size)

@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
     message: np.ndarray  # the same, by the parent's state
 
     @classmethod
-    def allocate(cls, nodes: int, most_states: int, lanes: int) -> "Workspace":
+    def allocate(cls, nodes: int, most_states: int, lanes: int) -> Workspace:
         return cls(
             alphabet=np.zeros(most_states, np.uint8),
             place_of=np.full(256, most_states, np.uint8),

@@ -1,11 +1,11 @@
 """Reversible substitution models for any number of states, and their derivatives."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-
-from phylocrf.caching import cached_property
+lazy from scipy.special import gammainc, gammaincinv
 
 FIXED = -1  # an exchangeability that is held at 1
 
@@ -137,7 +137,5 @@ def gamma_rates(shape: float, categories: int) -> np.ndarray:
     """The mean rate in each of some equally likely slices of a gamma distribution with mean 1."""
     if categories == 1:
         return np.ones(1)
-    from scipy.special import gammainc, gammaincinv
-
     cuts = gammaincinv(shape, np.linspace(0, 1, categories + 1))
     return np.diff(gammainc(shape + 1, cuts)) * categories

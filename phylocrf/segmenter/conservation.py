@@ -40,7 +40,7 @@ class _Emissions(NamedTuple):
     root: np.ndarray
 
     @classmethod
-    def of(cls, model: TreeModel, species: Sequence[str]) -> "_Emissions":
+    def of(cls, model: TreeModel, species: Sequence[str]) -> _Emissions:
         """Like phastCons, this drops the leaves that the alignment lacks, and gamma rates."""
         tree = model.tree.keep(species)
         if len(species) == 1:
@@ -65,7 +65,7 @@ class ConservationHmm:
         conserved: TreeModel,
         transitions: SwitchChances,
         species: Sequence[str],
-    ) -> "ConservationHmm":
+    ) -> ConservationHmm:
         """`species` gives the rows of the windows that will be labelled."""
         if neutral.gamma > 1 or conserved.gamma > 1:
             log.info("The model's gamma rates are not used: as in phastCons, a state has one rate")

@@ -19,7 +19,7 @@ class Labelled(NamedTuple):
     posteriors: np.ndarray  # (labels, positions)
 
     @classmethod
-    def crop(cls, core: Region, padded: Region, path: Path, posteriors: np.ndarray) -> "Labelled":
+    def crop(cls, core: Region, padded: Region, path: Path, posteriors: np.ndarray) -> Labelled:
         inside = slice(core.start - padded.start, core.end - padded.start)
         return cls(core, path.per_position()[inside], posteriors[:, inside])
 

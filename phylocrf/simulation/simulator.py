@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import IO, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from phylocrf.phylo.evolution import evolve, sides
 from phylocrf.phylo.substitution import RateMatrix
 from phylocrf.simulation.contigs import Contig
 
-AnyModel = TypeVar("AnyModel", bound=TrainedModel)
 # From the bases above a branch and those proposed below it, to those that are kept.
 Selection = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
 
@@ -32,7 +31,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Simulator(ABC, Generic[AnyModel]):
+class Simulator[AnyModel: TrainedModel](ABC):
     model: AnyModel
     tree: Tree
     target: str
@@ -71,7 +70,9 @@ class Simulator(ABC, Generic[AnyModel]):
         if len(self.tree) == 1:
             return bases[None]
         parameters = self.model.simulation
-        matrices = map(RateMatrix, parameters.exchangeabilities, parameters.frequencies)
+        matrices = map(
+            RateMatrix, parameters.exchangeabilities, parameters.frequencies, strict=True
+        )
         transitions = [
             matrix.transitions(speed * self.tree.lengths)
             for matrix, speed in zip(matrices, parameters.speeds, strict=True)

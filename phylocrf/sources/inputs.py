@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from urllib.parse import quote
 
-from phylocrf.caching import cached_property
 from phylocrf.data import checks
 from phylocrf.data.errors import AbsentInformantsError, InputError, nearest, some_of
 from phylocrf.data.gene import Transcript, checked_transcripts
@@ -105,7 +104,7 @@ class Inputs:
         if not self.has_alignment:
             raise InputError("give an alignment, or a genome and its relatives")
 
-    def rereadable(self) -> "Inputs":
+    def rereadable(self) -> Inputs:
         """With copies of any pipes among the alignment's files, which can then be looked into."""
         return replace(self, alignment=[rereadable(path) for path in self.paths])
 

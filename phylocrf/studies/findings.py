@@ -68,7 +68,7 @@ class Findings:
     @classmethod
     def from_runs(
         cls, variants: Sequence[Variant], runs: Sequence[Sequence[Outcome]], tree: Tree, target: str
-    ) -> "Findings":
+    ) -> Findings:
         counts = _tabulate(runs)
         f1 = dict(zip((variant.name for variant in variants), _resample_f1(counts), strict=True))
         rows = []

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from phylocrf.data import checks
 from phylocrf.data.alphabet import GAP, UNKNOWN
@@ -26,9 +27,6 @@ from phylocrf.sources.alignments import Paths
 from phylocrf.sources.inputs import Sources
 from phylocrf.studies.canvas import BLUE, GREY, INK, ORANGE, canvas
 from phylocrf.verbs.score import TRACKS, Scoring, score
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_BASES = 1_000_000
 MOST_REGIONS = 12
@@ -51,7 +49,7 @@ def plot(
     allow_missing_evidence: bool = False,
     rename: Renames = None,
     threads: int | None = None,
-) -> "Figure":
+) -> Figure:
     """Draw regions, one below another: their genes, posteriors, informants and evidence.
 
     :param model: A gene model, its file, or the name of a bundled model.

@@ -50,10 +50,10 @@ class Outcome(NamedTuple):
             json.dump(self._asdict(), stream)
 
     @classmethod
-    def read(cls, path: Path) -> "Outcome":
+    def read(cls, path: Path) -> Outcome:
         try:
             return cls(**json.loads(read_text(path, _LONGEST_RECORD)))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             problem = "this record of a run is damaged; delete it to run it again"
             raise InputError(problem, path) from None
 

@@ -1,7 +1,6 @@
 """A model together with the inputs that it is applied to."""
 
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
@@ -17,11 +16,9 @@ from phylocrf.progress import log
 from phylocrf.sources.inputs import Inputs
 from phylocrf.sources.lineage import Lineage, open_near, open_with_any_tree
 
-AnyModel = TypeVar("AnyModel", bound=TrainedModel)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Application(Generic[AnyModel]):
+class Application[AnyModel: TrainedModel]:
     model: AnyModel  # without the features that have nothing to read
     inputs: Inputs
     genome: Genome
@@ -31,7 +28,7 @@ class Application(Generic[AnyModel]):
     @classmethod
     def open(
         cls, model: AnyModel, inputs: Inputs, *, allow_missing_evidence: bool = False
-    ) -> "Application[AnyModel]":
+    ) -> Application[AnyModel]:
         checks.flag("allow_missing_evidence", allow_missing_evidence)
         given = set(inputs.evidence or ())
         is_rna_new = RNA in given and RNA not in model.evidence and isinstance(model, Model)

@@ -40,7 +40,7 @@ def conservation(
     """Score conservation with the two-state phylo-HMM of phastCons::
 
         scores = phylocrf.conservation(alignment="all.maf.gz", neutral="neutral.mod")
-        scores.write("scores.bw", elements="conserved.bed")
+        scores.write("scores.wig", elements="conserved.bed")
 
     As in phastCons, each state has a single rate: a model's gamma rates are not used.
 
@@ -116,7 +116,7 @@ def _transitions(transitions: Any, target_coverage: Any, expected_length: Any) -
         return SwitchChances(leave=1 / length, enter=enter)
     try:
         leave, enter = transitions
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise checks.refuse("transitions", "two probabilities, mu and nu", transitions) from None
     return SwitchChances(_chance("mu in transitions", leave), _chance("nu in transitions", enter))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import PurePath
-from typing import Any, Self, SupportsIndex, TypeVar, overload
+from typing import Any, Self, SupportsIndex, overload
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -14,13 +14,12 @@ from phylocrf.io.gff import escape_value, write_gff3, write_gtf
 from phylocrf.io.tracks import Segment, write_bed
 from phylocrf.version import __version__
 
-Item = TypeVar("Item")
 Record = dict[str, Any]
 
 _SHOWN = 3  # items in a repr
 
 
-class ResultList(list[Item]):
+class ResultList[Item](list[Item]):
     """A list whose slices are of its own kind, and whose repr is a few lines."""
 
     @overload

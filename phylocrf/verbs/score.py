@@ -122,13 +122,16 @@ class Scoring:
                 yield region, {name: content[rows].sum(axis=0) for name, rows in classes.items()}
 
     @all_or_none()
-    def write_tracks(self, prefix: FilePath) -> None:
-        """Write the four arrays of `posteriors` as bigWig.
+    def write_tracks(self, prefix: FilePath, *, format: str = "bw") -> None:
+        """Write the four arrays of `posteriors`.
 
         :param prefix: The files are PREFIX.coding_plus.bw and so on.
+        :param format: `"bw"` for bigWig, or `"wig"`.
         :raises InputError: If a file cannot be written, or the extra `bigwig` is missing.
         """
-        files = track_files(checks.file_path("prefix", prefix))
+        files = track_files(
+            checks.file_path("prefix", prefix), checks.choice("format", format, ("bw", "wig"))
+        )
         spool = Spool()
         places: dict[str, dict[Region, int]] = {name: {} for name in TRACKS}
         for region, tracks in self.posteriors():
@@ -219,8 +222,8 @@ def write_scores(scores: Iterable[Score], path: FilePath) -> None:
     write_table(checks.file_path("path", path), _COLUMNS, rows)
 
 
-def track_files(prefix: FilePath) -> dict[str, str]:
-    return {name: f"{prefix}.{name}.bw" for name in TRACKS}
+def track_files(prefix: FilePath, suffix: str) -> dict[str, str]:
+    return {name: f"{prefix}.{name}.{suffix}" for name in TRACKS}
 
 
 def _row(score: Score, first_base: int) -> tuple:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypedDict, TypeVar, Unpack, overload
+from typing import NamedTuple, TypedDict, Unpack, overload
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
@@ -36,8 +36,6 @@ from phylocrf.sources.inputs import Inputs, Sources
 from phylocrf.sources.lineage import Lineage, open_near, open_with_any_tree
 from phylocrf.sources.sequences import shared_sequences
 from phylocrf.sources.sets import DataSet, Sets, open_sets
-
-AnyModel = TypeVar("AnyModel", Model, LabelModel)
 
 _LEAST_GENES = 20
 _LEAST_GENES_TO_COUNT = 5  # a model that is only counted cannot fit its few genes so closely
@@ -245,13 +243,13 @@ class _Job:
         log.info("Annotation: %s", corpus.reference)
         return WeightedCorpus(corpus, tree.keep(genome.species), weight)
 
-    def _run(self, workers: Workers, facts: Sequence["_Facts"]) -> Run:
+    def _run(self, workers: Workers, facts: Sequence[_Facts]) -> Run:
         if self.checkpoint is None:
             return Run(workers, self.seed)
         data = [(digest_genome(genome, parts, workers), labels) for genome, parts, labels in facts]
         return Run(workers, self.seed, Checkpoint(self.checkpoint, digest(*data)))
 
-    def _finish(self, model: AnyModel, run: Run) -> AnyModel:
+    def _finish[AnyModel: (Model, LabelModel)](self, model: AnyModel, run: Run) -> AnyModel:
         run.checkpoint.remove()
         return replace(model, provenance=model.provenance | {"seed": self.seed})
 

@@ -61,12 +61,12 @@ def test_the_other_commands(run, simulated, tmp_path):
         "--transitions",
         "0.02,0.01",
         "-o",
-        "c.bw",
+        "c.wig",
         "--elements",
         "c.bed",
     )
     assert (
-        run("score", *model, *data, "--orfs", 600, "--tracks", "t")
+        run("score", *model, *data, "--orfs", 600, "--tracks", "t", "--track-format", "wig")
         .stdout.splitlines()[1]
         .startswith("orf1\tseq1")
     )
@@ -74,8 +74,8 @@ def test_the_other_commands(run, simulated, tmp_path):
     run("predict", *model, "--alignment", "s/alignment.maf", "--target", "all", "-o", "all")
     assert "Names agree" in run("inspect", "store", "n.mod", f"all/{TARGET}.gff3").stdout
     assert run("recipes", "craig").stdout.startswith("description")
-    assert (len(list(tmp_path.glob("t.*.bw"))), len(list(tmp_path.glob("all/*.gff3")))) == (4, 13)
-    assert all((tmp_path / name).stat().st_size for name in ("c.bw", "c.bed", "p.png"))
+    assert (len(list(tmp_path.glob("t.*.wig"))), len(list(tmp_path.glob("all/*.gff3")))) == (4, 13)
+    assert all((tmp_path / name).stat().st_size for name in ("c.wig", "c.bed", "p.png"))
 
 
 @pytest.mark.skipif(

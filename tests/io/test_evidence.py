@@ -5,7 +5,6 @@ import random
 import subprocess
 import sys
 
-import pybigtools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +57,7 @@ def test_the_order_of_rows_does_not_matter(read, name):
 
 
 def test_bigwig_gives_exact_values(tmp_path):
+    pybigtools = pytest.importorskip("pybigtools")
     values = [("c", 5, 9, 0.0), ("c", 20, 21, 2.5)]
     pybigtools.open(str(tmp_path / "a.bw"), "w").write({"c": 1000}, iter(values))
     assert intervals((tmp_path / "a.bw").rename(tmp_path / "track")) == [

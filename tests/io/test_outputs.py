@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pybigtools
 import pytest
 
 from phylocrf import InputError, Region, Transcript, read_annotation
@@ -57,6 +56,7 @@ def test_gtf_splits_a_codon_that_an_intron_splits():
 
 
 def test_bigwig_has_the_values_and_refuses_too_many_sequences(tmp_path, monkeypatch):
+    pybigtools = pytest.importorskip("pybigtools")
     monkeypatch.setattr(bigwig, "MOST_SEQUENCES", 2)
     lengths = dict.fromkeys("abc", 9)
     pieces = [(Region(name, 2, 5), np.array([0.25, 0.25, 0])) for name in lengths]
@@ -85,6 +85,7 @@ except phylocrf.PhyloCRFError as error:
 
 @pytest.mark.parametrize("room", [100, 20_000])  # The library fails in two ways.
 def test_a_full_disk_gives_one_line_and_no_bigwig(tmp_path, room):
+    pytest.importorskip("pybigtools")
     path = tmp_path / "out.bw"
     done = subprocess.run(
         [sys.executable, "-B", "-c", WRITE_A_TRACK, path],

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 
 import numpy as np
-import pybigtools
 import pytest
 
 import phylocrf
@@ -230,11 +229,12 @@ def test_conservation_equals_phastcons(columns, tmp_path):
 def test_wig_and_bigwig_hold_the_same_values(tmp_path):
     scores = phylocrf.conservation(**EXAMPLE, regions="chr_7:450001-750000")
     scores.write(tmp_path / "a.wig", elements=tmp_path / "a.bed")
-    scores.write(tmp_path / "a.bw")
     scores.write(tmp_path / "b.bed", elements=tmp_path / "c.bed")
     assert (tmp_path / "b.bed").read_text() == (tmp_path / "c.bed").read_text()
     header, *values = (tmp_path / "a.wig").read_text().splitlines()
     assert header == "fixedStep chrom=chr_7 start=450001 step=1"
+    assert (tmp_path / "a.bed").read_text() == (tmp_path / "b.bed").read_text() != ""
+    pybigtools = pytest.importorskip("pybigtools")
+    scores.write(tmp_path / "a.bw")
     stored = pybigtools.open(str(tmp_path / "a.bw")).values("chr_7", 450_000, 750_000)
     np.testing.assert_allclose(stored, np.array(values, float), atol=1e-6)
-    assert (tmp_path / "a.bed").read_text() == (tmp_path / "b.bed").read_text() != ""

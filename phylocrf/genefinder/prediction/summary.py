@@ -23,7 +23,7 @@ class Summary:
     intron_lengths: Counter[int] = field(default_factory=Counter)
 
     @classmethod
-    def for_regions(cls, genome: Genome, regions: Sequence[Region] | None) -> "Summary":
+    def for_regions(cls, genome: Genome, regions: Sequence[Region] | None) -> Summary:
         """An empty summary of some regions that do not overlap, or of the whole genome."""
         if regions is None:
             wanted = sum(genome.lengths.values())

@@ -34,7 +34,7 @@ class GenomeSample:
     grammar: Grammar
     workers: Workers
 
-    def resized(self, bases: float) -> "GenomeSample":
+    def resized(self, bases: float) -> GenomeSample:
         """From all over the genome, with up to about so many bases."""
         tile = max(int(bases) // _TILES, _SHORTEST_TILE)
         chosen = merge_regions(spread_sample(self.whole, tile, int(bases)))

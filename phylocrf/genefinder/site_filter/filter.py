@@ -5,11 +5,11 @@ A site survives if some parse through it comes within a margin of the best parse
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.candidates import Candidates
 from phylocrf.data.grammar import Signal
 from phylocrf.data.layout import GeneLayout
@@ -66,10 +66,10 @@ class SiteFilter:
             survivors.append(make_candidates(Sites(position, kind), grammar, keep))
         return survivors
 
-    def widened(self, by: float) -> "SiteFilter":
+    def widened(self, by: float) -> SiteFilter:
         return replace(self, margin=self.margin + by)
 
-    def blend(self, other: "SiteFilter", share: float) -> "SiteFilter":
+    def blend(self, other: SiteFilter, share: float) -> SiteFilter:
         """Mix in a share of another filter's scores. Intron lengths stay this one's."""
         ours = self.tables
         theirs = other.tables
@@ -86,7 +86,7 @@ class SiteFilter:
         return {f"{_STORED_AS}/{name}": table for name, table in self.tables._asdict().items()}
 
     @classmethod
-    def from_stored(cls, layout: GeneLayout, margin: float, arrays: Arrays) -> "SiteFilter":
+    def from_stored(cls, layout: GeneLayout, margin: float, arrays: Arrays) -> SiteFilter:
         grammar = layout.grammar
         tables = FilterTables(*(arrays[f"{_STORED_AS}/{name}"] for name in FilterTables._fields))
         shapes = [

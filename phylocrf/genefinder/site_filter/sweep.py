@@ -35,7 +35,7 @@ class StepTable(NamedTuple):
     first_codon_class: int
 
     @classmethod
-    def of(cls, layout: GeneLayout) -> "StepTable":
+    def of(cls, layout: GeneLayout) -> StepTable:
         grammar = layout.grammar
         numbers = grammar.state_numbers
         state = np.array([[numbers[k.from_state], numbers[k.to_state]] for k in grammar.kinds])

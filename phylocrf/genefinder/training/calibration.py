@@ -60,7 +60,7 @@ class Flattery(NamedTuple):
     genes: float = 0.0
 
     @classmethod
-    def of_training(cls, exons_seen: int, trial: Trial, inherited: float) -> "Flattery":
+    def of_training(cls, exons_seen: int, trial: Trial, inherited: float) -> Flattery:
         """`inherited` is the share of the model that comes from other genes than it has seen."""
         # Other sets teach what exons look like, but much less how this set's genes hang together.
         return cls(

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from phylocrf.caching import cached_property
 from phylocrf.data.errors import InputError
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
@@ -38,7 +38,7 @@ class Corpus:
         regions: Sequence[Region] | None,
         grammar: Grammar,
         uncertain: Sequence[Region] = (),
-    ) -> "Corpus":
+    ) -> Corpus:
         """Without `regions`, the sequences that the transcripts lie on are used."""
         annotated = shared_sequences(genome, [transcript.region for transcript in transcripts])
         parts = genome.known_parts(regions or annotated)
@@ -53,7 +53,7 @@ class Corpus:
         label_counts = count_labels(reference.parses, GeneLayout(reference.grammar), bases)
         return cls(genome, parts, reference, label_counts)
 
-    def leaving_open(self, genes: Sequence[Transcript], stretches: Sequence[Region]) -> "Corpus":
+    def leaving_open(self, genes: Sequence[Transcript], stretches: Sequence[Region]) -> Corpus:
         """The same corpus, given that there are probably more genes, within some stretches."""
         reference = replace(self.reference, uncertain=[*self.reference.uncertain, *stretches])
         label_counts = count_labels(
@@ -61,7 +61,7 @@ class Corpus:
         )
         return replace(self, reference=reference, label_counts=label_counts, unannotated=len(genes))
 
-    def with_shortest_intron(self, least: int) -> "Corpus":
+    def with_shortest_intron(self, least: int) -> Corpus:
         """The same corpus, whose grammar allows no intron below a length."""
         grammar = self.reference.grammar
         shortest = {state.role: max(state.shortest, least) for state in grammar.introns}

@@ -47,7 +47,7 @@ class PooledExamples:
         crfs: Sequence[GeneCRF],
         pieces: Sequence[Sequence[Piece]],
         workers: Workers,
-    ) -> "PooledExamples":
+    ) -> PooledExamples:
         """`main` has the features of one pass, and `crfs` has that pass as each set sees it."""
         features: dict[str, Feature] = dict(main.features)
         owners = {}

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.errors import some_of
 from phylocrf.data.gene import Transcript
 from phylocrf.data.grammar import Grammar
@@ -27,7 +27,7 @@ class Corpora:
     sets: Sequence[WeightedCorpus]
 
     @classmethod
-    def of(cls, corpus: Corpus, tree: Tree) -> "Corpora":
+    def of(cls, corpus: Corpus, tree: Tree) -> Corpora:
         return cls([WeightedCorpus(corpus, tree)])
 
     @cached_property
@@ -36,7 +36,7 @@ class Corpora:
         return min(self.sets, key=lambda each: (len(each.tree) == 1, self.are_loci(each)))
 
     @property
-    def alone(self) -> "Corpora":
+    def alone(self) -> Corpora:
         """The targets, without informants or evidence."""
         sets = []
         for corpus, _, weight in self.sets:

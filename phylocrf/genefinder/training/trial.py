@@ -18,7 +18,7 @@ class Trial(NamedTuple):
     pieces: list[Piece]
 
     @classmethod
-    def on(cls, corpus: Corpus, genome: Genome, piece_length: int) -> "Trial":
+    def on(cls, corpus: Corpus, genome: Genome, piece_length: int) -> Trial:
         pieces = [p for p in corpus.cut(piece_length, whole_genes=True) if p.has_genes]
         bases = sum(region.length for piece in pieces for region in piece.regions)
         step = np.ceil(max(len(corpus.reference.parses) / _GENES, bases / _MOST_BASES))

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
-from phylocrf.caching import cached_property
 from phylocrf.data.gene import Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.isoforms import group_by_coding_bases

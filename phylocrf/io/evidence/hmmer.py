@@ -47,7 +47,7 @@ class _Domain(NamedTuple):
     last: int
     score: float
 
-    def counted_from(self, base: int) -> "_Domain":
+    def counted_from(self, base: int) -> _Domain:
         """With the positions in the protein's name taken as 0-based or as 1-based."""
         if not self.origin.may_be_one_based:
             return self

@@ -63,7 +63,7 @@ class SplicedParts(NamedTuple):
         yield from self.coding_exons(phases)
         yield from self.introns()
 
-    def clipped(self, start: int, end: int) -> "SplicedParts":
+    def clipped(self, start: int, end: int) -> SplicedParts:
         """The parts between two positions."""
         spans = ((max(left, start), min(right, end)) for left, right in self.spans)
         return self._replace(spans=merge_spans(span for span in spans if span[0] < span[1]))

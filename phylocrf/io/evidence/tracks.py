@@ -8,9 +8,9 @@ from pathlib import Path
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import NO_FRAME, VALUE
 from phylocrf.io.annotation import whole_number
+from phylocrf.io.bigwig import bigwig_library
 from phylocrf.io.evidence.file import EvidenceFile, split_columns
 from phylocrf.io.evidence.intervals import Interval
-from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath
 
 _BIGWIG_MAGIC = b"\x26\xfc\x8f\x88"
@@ -78,14 +78,14 @@ def _finite(values: Iterator[Interval], file: EvidenceFile) -> Iterator[Interval
 
 
 def _bigwig_values(path: FilePath) -> Iterator[Interval]:
-    library = require("pybigtools", "bigwig")
+    library = bigwig_library()
     try:
         with Path(path).open("rb") as stream:
             bigwig = library.open(stream)
             for sequence in bigwig.chroms():
                 for start, end, value in bigwig.records(sequence):
                     yield Interval(sequence, start, end, 0, VALUE, NO_FRAME, value)
-    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+    except KeyboardInterrupt, SystemExit, GeneratorExit:
         raise
     except BaseException as error:  # The library's panics are not Exceptions.
         raise InputError(f"the bigWig file is damaged ({error})", path) from None

@@ -91,7 +91,7 @@ class Record(NamedTuple):
         if problem != _Problem.NONE:
             raise InputError(_MESSAGES[problem], path, self.line)
         texts = (row[:columns].tobytes() for row in rows)
-        return b"".join([b"a\n", *map(Side.maf_row, self.sides, texts)])
+        return b"".join([b"a\n", *map(Side.maf_row, self.sides, texts, strict=True)])
 
 
 def is_paf(head: bytes) -> bool:

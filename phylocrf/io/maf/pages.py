@@ -63,7 +63,7 @@ class Pages:
             "cell_count": cell_counts,
             "is_orderly": np.logical_and.reduceat(follows_on, first_blocks),
         }
-        pages = map(Page, *(fields[name].tolist() for name in Page._fields))
+        pages = map(Page, *(fields[name].tolist() for name in Page._fields), strict=True)
         return list(zip(sequences[first_blocks].tolist(), pages, strict=True))
 
     def index(self, written: Iterable[tuple[str, Page]]) -> None:

@@ -5,12 +5,12 @@ bad file fails before any long work, and unsorted files need no special case.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.errors import AbsentTargetError, InputError, nearest, some_of
 from phylocrf.data.region import Region, merge_regions
 from phylocrf.data.window import Window

@@ -39,7 +39,7 @@ class Naming:
     from_rows: set[str] = field(default_factory=set)  # as written; found by an earlier pass
 
     @classmethod
-    def from_openings(cls, openings: Sequence[Opening], names: Names) -> "Naming":
+    def from_openings(cls, openings: Sequence[Opening], names: Names) -> Naming:
         naming = cls(names, is_fasta=all(opening.is_fasta for opening in openings))
         for newick in {opening.species_tree for opening in openings if opening.species_tree}:
             tree = parse_tree(newick)

@@ -31,7 +31,7 @@ class Tally:
     covered: int = 0  # in at least one of the blocks that were kept
     cases: CaseCount = field(default_factory=CaseCount)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         for name, value in vars(other).items():
             total = getattr(self, name)
             if isinstance(total, Counter):

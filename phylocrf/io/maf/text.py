@@ -59,7 +59,7 @@ class TextChunk(NamedTuple):
     block_lines: Sequence[int] | None = None  # in the file, if the text was converted from it
 
     @classmethod
-    def of(cls, text: bytes | bytearray, path: FilePath) -> "TextChunk":
+    def of(cls, text: bytes | bytearray, path: FilePath) -> TextChunk:
         # Kernels are compiled apart for arrays that cannot be written.
         symbols = np.frombuffer(text if isinstance(text, bytearray) else bytearray(text), np.uint8)
         words = symbols[: len(text) // 8 * 8].view(np.uint64)

@@ -48,7 +48,7 @@ class Contents:
         }
 
     @classmethod
-    def read(cls, path: FilePath) -> "Contents":
+    def read(cls, path: FilePath) -> Contents:
         attributes = read_attributes(path)
         if attributes is None:
             raise InputError(NOT_A_STORE, path)
@@ -75,7 +75,7 @@ class Contents:
                 0 <= region.start <= region.end <= contents.lengths[region.sequence]
                 for region in contents.covered
             )
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        except ValueError, LookupError, TypeError, AttributeError, OverflowError:
             raise InputError(NOT_A_STORE, path) from None
         if not (is_sound and contents.species and contents.covered):
             raise InputError(NOT_A_STORE, path)
@@ -96,5 +96,5 @@ def read_attributes(path: FilePath) -> dict[str, Any] | None:
     try:
         attributes = json.loads((Path(path) / METADATA_FILE).read_bytes())["attributes"]
         return attributes if attributes["format"] == FORMAT else None
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None

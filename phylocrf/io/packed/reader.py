@@ -1,12 +1,12 @@
 """Reading regions of a store."""
 
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.caching import cached_property
 from phylocrf.data.alphabet import CODE_BITS, UNALIGNED
 from phylocrf.data.errors import InputError, some_of
 from phylocrf.data.intervals import Intervals
@@ -55,13 +55,14 @@ class Packed:
         zarr = require("zarr", "pack")
         try:
             self._array = zarr.open_array(str(self.path), mode="r")
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except OSError, ValueError, LookupError, TypeError, AttributeError:
             raise InputError(NOT_A_STORE, path) from None
         if self._array.shape != contents.shape or self._array.dtype != np.uint8:
             raise InputError(NOT_A_STORE, path)
         first_columns = accumulate((region.length for region in self.covered), initial=0)
         self._index = Intervals(
-            (placed.region, placed) for placed in map(_Placed, self.covered, first_columns)
+            (placed.region, placed)
+            for placed in map(_Placed, self.covered, first_columns, strict=False)
         )
         self._rows = {name: row for row, name in enumerate(self.species)}
         self._newick = contents.tree

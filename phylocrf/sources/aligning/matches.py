@@ -64,7 +64,7 @@ class Match(NamedTuple):
     @classmethod
     def from_cigar(
         cls, cigar: Sequence[Sequence[int]], strand: Strand, start: int, relative_start: int
-    ) -> "Match":
+    ) -> Match:
         """`cigar` holds lengths and operations, along the target's plus strand."""
         return cls(strand, _runs_of_cigar(np.array(cigar), start, relative_start))
 
@@ -84,14 +84,14 @@ class Match(NamedTuple):
     def relative_end(self) -> int:
         return self.runs.item(-1, IN_RELATIVE) + self.runs.item(-1, LENGTH)
 
-    def clipped(self, start: int, end: int) -> "Match | None":
+    def clipped(self, start: int, end: int) -> Match | None:
         """The part between two positions of the target, if it has any pair of bases."""
         if start <= self.start and self.end <= end:
             return self
         runs = _clip(self.runs, start, end)
         return self._replace(runs=runs) if len(runs) else None
 
-    def after(self, earlier: "Match") -> "Match | None":
+    def after(self, earlier: Match) -> Match | None:
         """The part that lies beyond an earlier match in the relative, if there is any."""
         if self.relative_start >= earlier.relative_end:
             return self
@@ -105,7 +105,7 @@ class Match(NamedTuple):
         self._check_spans(target, relative)
         return _rows(self.runs, target, relative)
 
-    def related_parts(self, target: np.ndarray, relative: np.ndarray) -> list["Match"]:
+    def related_parts(self, target: np.ndarray, relative: np.ndarray) -> list[Match]:
         """The stretches that score well, from just the codes that it spans in each genome."""
         self._check_spans(target, relative)
         parts = _related_parts(self.runs, target, relative, SCORES)

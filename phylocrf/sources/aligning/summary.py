@@ -32,7 +32,7 @@ class RelativeSummary:
     @classmethod
     def judged(
         cls, name: str, coverage: float, identity: float, target_length: int
-    ) -> "RelativeSummary":
+    ) -> RelativeSummary:
         warning = None
         if coverage < _LEAST_COVERAGE and coverage * target_length < _ENOUGH_BASES:
             warning = _TOO_FAR
