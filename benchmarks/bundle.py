@@ -5,9 +5,15 @@ from typing import NamedTuple
 
 from accuracy import trained_models
 from common import ROOT, main, row
-from genome_sets import Split, chosen
+from genome_sets import Split, chosen, five_genomes
 
 import phylocrf
+from phylocrf.genefinder.training.corpus import Corpus
+from phylocrf.genefinder.utrs.model import GENERAL, UtrModel, UtrTables
+from phylocrf.genefinder.utrs.training import learn_utrs
+from phylocrf.io.archive import write_archive
+from phylocrf.parallel import Workers
+from phylocrf.sources.inputs import Inputs
 
 
 class Entry(NamedTuple):
@@ -57,5 +63,22 @@ def models(data):
         row(entry.name, *facts.values())
 
 
+def utrs(data):
+    """The general weights, from the training regions of three genomes and any RNA-seq of them."""
+    grammar = phylocrf.Grammar.standard(phylocrf.GeneticCode.ncbi())
+    corpora = []
+    for name in ("fly", "arabidopsis", "zymoseptoria"):
+        benchmark = five_genomes(data.folder)[name]
+        inputs = Inputs(
+            **benchmark.sequence, evidence=benchmark.rna, regions=benchmark.splits[0].training
+        )
+        genome = inputs.open_genome([benchmark.lineage.get("target", name)])
+        genes = phylocrf.read_annotation(benchmark.with_utrs)
+        corpora.append(Corpus.gather(genome, genes, inputs.regions, grammar))
+    nothing = UtrModel((UtrTables.zeros(), UtrTables.zeros()))
+    with Workers() as workers:
+        write_archive(GENERAL, {}, learn_utrs(corpora, nothing, workers).to_stored())
+
+
 if __name__ == "__main__":
-    main([models], __doc__)
+    main([utrs, models], __doc__)

@@ -25,10 +25,22 @@ class Benchmark(NamedTuple):
     splits: list[Split]
     other_sets: Callable[[], list[dict]] = list  # that may be trained on too
 
+    @property
+    def rna(self):
+        """All of the genome's RNA-seq, as `evidence`."""
+        folder = self.annotation.parent
+        files = [*folder.glob("junctions.*"), *folder.glob("reads.bam")]
+        return {"rna": files} if files else {}
+
+    @property
+    def with_utrs(self):
+        """The annotation that has them."""
+        return next(self.annotation.parent.glob("annotation_utr.*"), self.annotation)
+
     def train(self, split, *, alone=False, informants=None, annotation=None, **options):
         """With `alone`, on this genome's own training regions and no other set."""
         given = {
-            "annotation": annotation or self.annotation,
+            "annotation": annotation or self.with_utrs,
             "regions": split.training,
             "informants": informants,
         }

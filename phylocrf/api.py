@@ -23,6 +23,7 @@ from phylocrf.genefinder.evaluation import Accuracy, Level
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.scoring import Score
+from phylocrf.genefinder.utrs.evaluation import UtrAccuracy
 from phylocrf.io.annotation import read_annotation
 from phylocrf.io.genome import Genome
 from phylocrf.io.newick import parse_tree, read_tree
@@ -117,6 +118,7 @@ __all__ = [
     "TreeModel",
     "TreePotentials",
     "Truth",
+    "UtrAccuracy",
     "Variant",
     "View",
     "Window",

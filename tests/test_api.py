@@ -42,7 +42,8 @@ def test_the_api_page_lists_every_name():
 
 # What these options ask for is done by a method of the result, or by another function.
 OF_RESULTS = {"output", "format", "proteins", "quiet", "save_model", "json", "errors", "elements"}
-OF_RESULTS |= {"tracks", "orfs", "most_conserved", "as_evidence"}
+OF_RESULTS |= {"tracks", "orfs", "most_conserved", "as_evidence", "track_format"}
+OF_RESULTS |= {"cds", "transcripts", "prefix"}
 
 
 @pytest.mark.parametrize("command", sorted(set(cli.commands) - {"models", "recipes", "inspect"}))

@@ -22,18 +22,17 @@ from phylocrf.io.files import all_or_none
 @options.genetic_code
 @options.seed
 @options.running
-def annotate(
-    output: str, format: str | None, proteins: str | None, save_model: str | None, **arguments: Any
-) -> None:
+def annotate(output: str, save_model: str | None, **arguments: Any) -> None:
     """Find the genes of a genome, with no known genes to learn from.
 
     It starts from the bundled model that fits best. Unless that fits already, it predicts and
     retrains in turn, and stops with the cause if the genes do not settle or are implausible.
     Relatives help, but are not needed. Without --tree it uses the MAF's own or estimates one.
     """
-    options.check_outputs([output, proteins, save_model], arguments)
+    writing = options.take_writing(arguments)
+    options.check_outputs([output, *map(writing.get, options.FASTA_OUTPUTS), save_model], arguments)
     prediction, model = phylocrf.annotate(**arguments)
     with all_or_none():
         if save_model:
             model.save(save_model)
-        prediction.write(output, format=format, proteins=proteins, command=options.command_line())
+        prediction.write(output, **writing)

@@ -54,6 +54,7 @@ def experiment(
         output,
         subset={name: members.split(",") for name, members in subset.items()},
         learning_curve=[click.IntRange(1)(size) or 1 for size in sizes],
+        command=options.command_line(),
         **arguments,
     )
     click.echo(findings)

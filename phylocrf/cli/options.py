@@ -10,9 +10,18 @@ from typing import Any
 
 import click
 
+lazy from phylocrf.data import checks
 lazy from phylocrf.io import files
 
-_NOT_OF_THE_RESULT = ("--threads", "--scheduler", "-o", "--output", "--proteins")
+_NOT_OF_THE_RESULT = (
+    "--threads",
+    "--scheduler",
+    "-o",
+    "--output",
+    "--proteins",
+    "--cds",
+    "--transcripts",
+)
 _TAKING_FILES = ("--alignment", "--relatives")
 
 
@@ -138,8 +147,8 @@ evidence = click.option(
     multiple=True,
     callback=_files_by_name,
     metavar="NAME=FILE",
-    help="Reads, junctions, hints, hits, predictions, repeats or a track. Repeatable, with the"
-    " same name too. RNA-seq that is named rna needs no training.",
+    help="Reads, proteins, hints, predictions, repeats or a track. Repeatable, with the same name"
+    " too. The names rna, proteins and repeats need no training.",
 )
 informants = click.option(
     "--informants", metavar="A,B|none", show_default="all", help="Use only these informants."
@@ -157,6 +166,10 @@ annotation_help = "Known genes: GFF3, GTF, genePred or BED12."
 training_inputs = group(alignment(), tree, target, genome, regions, informants, evidence)
 model_inputs = group(informants, evidence, allow_missing)
 running = group(rename, threads, quiet)
+transcript_parts = group(
+    click.option("--utrs", is_flag=True, help="Add untranslated regions."),
+    click.option("--isoforms", is_flag=True, help="Add alternative transcripts."),
+)
 gene_outputs = group(
     output("The genes; - is standard output.", default="-"),
     click.option(
@@ -165,7 +178,29 @@ gene_outputs = group(
         show_default="by the output's suffix, else gff3",
     ),
     click.option("--proteins", metavar="FILE", help="Also write the proteins, as FASTA."),
+    click.option("--cds", metavar="FILE", help="Also write the coding sequences."),
+    click.option("--transcripts", metavar="FILE", help="Also write the spliced transcripts."),
+    click.option(
+        "--prefix", metavar="TAG", help="Number the genes with this locus tag prefix, for GenBank."
+    ),
+    transcript_parts,
+    click.option(
+        "--min-probability",
+        type=click.FloatRange(0, 1),
+        default=0.0,
+        metavar="P",
+        help="Leave out less probable transcripts.",
+    ),
 )
+FASTA_OUTPUTS = ("proteins", "cds", "transcripts")
+
+
+def take_writing(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that are keywords of `write`, and check them before the long work."""
+    writing = {name: arguments.pop(name) for name in ("format", "prefix", *FASTA_OUTPUTS)}
+    if writing["prefix"] is not None:
+        checks.locus_tag_prefix(writing["prefix"])
+    return writing | {"command": command_line()}
 
 
 def check_outputs(outputs: Iterable[Any], *inputs: Any, folders: bool = False) -> None:

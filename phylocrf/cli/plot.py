@@ -16,6 +16,7 @@ from phylocrf.cli import options
 @click.option("--regions", required=True, metavar="R", help="What to draw.")
 @click.option("--reference", "--annotation", metavar="FILE", help=options.annotation_help)
 @options.model_inputs
+@options.transcript_parts
 @options.output("The picture: PNG, SVG or PDF.")
 @options.running
 def plot(model: str, output: str, **arguments: Any) -> None:

@@ -8,6 +8,9 @@ from phylocrf.cli import options
 from phylocrf.io.files import all_or_none
 lazy from phylocrf.sources.inputs import file_stem
 
+_SUFFIXES = {"proteins": "faa", "cds": "cds.fna", "transcripts": "mrna.fna"}
+_OF_ALL_GENOMES = ("alignment", "utrs", "isoforms", "min_probability", "rename", "threads")
+
 
 @options.command("phylocrf predict --model hg38.model --alignment all.maf.gz -o genes.gff3")
 @options.model
@@ -45,47 +48,44 @@ lazy from phylocrf.sources.inputs import file_stem
 @click.option("--force", is_flag=True, help="Predict although the model does not fit the genome.")
 @options.scheduler
 @options.running
-def predict(
-    output: str, format: str | None, proteins: str | None, genome: tuple[str, ...], **arguments: Any
-) -> None:
+def predict(output: str, genome: tuple[str, ...], **arguments: Any) -> None:
     """Find genes, or labelled segments, with a trained model.
 
     The score column holds the posterior probability of each transcript and exon. The alignment may
     be of species that the model has never seen; without --tree, their tree is estimated.
     """
+    writing = options.take_writing(arguments)
     if arguments["target"] == "all":
-        _predict_all(output, format, proteins, genome, arguments)
+        _predict_all(output, writing, genome, arguments)
         return
     if len(genome) > 1:
         raise click.UsageError("give one --genome")
-    options.check_outputs([output, proteins], arguments, genome)
+    options.check_outputs([output, *map(writing.get, options.FASTA_OUTPUTS)], arguments, genome)
     prediction = phylocrf.predict(genome=next(iter(genome), None), stream=True, **arguments)
-    prediction.write(output, format=format, proteins=proteins, command=options.command_line())
+    prediction.write(output, **writing)
 
 
 @all_or_none()
 def _predict_all(
-    output: str,
-    format: str | None,
-    proteins: str | None,
-    genome: tuple[str, ...],
-    arguments: dict[str, Any],
+    output: str, writing: dict[str, Any], genome: tuple[str, ...], arguments: dict[str, Any]
 ) -> None:
-    if output == "-" or any(
-        arguments[name]
-        for name in ("relatives", "tree", "regions", "informants", "evidence", "scheduler")
-    ):
+    of_one_genome = ("relatives", "tree", "regions", "informants", "evidence", "scheduler")
+    if output == "-" or writing["prefix"] or any(arguments[name] for name in of_one_genome):
         raise click.UsageError(
             "--target all needs -o FOLDER,"
-            " and takes no relatives, tree, regions, informants, evidence or scheduler"
+            " and takes no relatives, tree, regions, informants, evidence, prefix or scheduler"
         )
     genomes = dict(options.Pair().convert(pair, None, None) for pair in genome)
-    options.check_outputs({output, proteins}, arguments, genomes, folders=True)
-    shared = {name: arguments[name] for name in ("alignment", "rename", "threads")}
+    folders = {kind: writing[kind] for kind in _SUFFIXES if writing[kind]}
+    options.check_outputs({output, *folders.values()}, arguments, genomes, folders=True)
+    shared = {name: arguments[name] for name in _OF_ALL_GENOMES}
     for name, prediction in phylocrf.predict_all(arguments["model"], genomes=genomes, **shared):
-        for folder in filter(None, (output, proteins)):
+        for folder in (output, *folders.values()):
             Path(folder).mkdir(exist_ok=True)
-        genes = Path(output, f"{file_stem(name)}.{format or 'gff3'}")
-        peptides = Path(proteins, f"{file_stem(name)}.faa") if proteins else None
-        options.check_outputs([genes, peptides], arguments, genomes)
-        prediction.write(genes, format=format, proteins=peptides, command=options.command_line())
+        stem = file_stem(name)
+        genes = Path(output, f"{stem}.{writing['format'] or 'gff3'}")
+        fasta: dict[str, Any] = {
+            kind: Path(folders[kind], f"{stem}.{_SUFFIXES[kind]}") for kind in folders
+        }
+        options.check_outputs([genes, *fasta.values()], arguments, genomes)
+        prediction.write(genes, **writing | fasta)

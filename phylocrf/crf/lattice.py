@@ -153,6 +153,15 @@ class Lattice:
         before = np.append(NEVER, self.position[path[:-1]])
         return self._keep(path, np.maximum(self.earliest[path], before[:, None]))
 
+    def keeping(self, junctions: np.ndarray) -> Lattice:
+        """
+        :param junctions: The numbers of some junctions, in order, up to the last.
+        :return: The lattice of the paths that visit no others.
+        :raises InputError: If they are not such junctions.
+        """
+        junctions = self.checked_junctions("junctions", junctions)
+        return self._keep(junctions, self.earliest[junctions])
+
     def checked_junctions(self, name: str, junctions: np.ndarray) -> np.ndarray:
         """
         :param name: What to call the argument in a message.

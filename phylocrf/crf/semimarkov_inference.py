@@ -49,6 +49,19 @@ class Inference:
             scores = sweeps.JunctionScores(*(factor * array for array in self.scores))
         return replace(self, scores=scores, inverse_temperature=self.inverse_temperature * factor)
 
+    def keeping(self, junctions: np.ndarray) -> Inference:
+        """Condition on visiting no other junctions than some. Nothing is scored again.
+
+        :param junctions: Their numbers, in order, up to the last.
+        :return: The new distribution, in which they are numbered from 0.
+        :raises InputError: If they are not such junctions.
+        """
+        decoder = replace(self.decoder, lattice=self._lattice.keeping(junctions))
+        scores = self.scores._replace(
+            opening=self.scores.opening[junctions], closing=self.scores.closing[junctions]
+        )
+        return replace(self, decoder=decoder, scores=scores)
+
     @property
     def log_partition(self) -> float:
         """log Z."""
@@ -71,6 +84,16 @@ class Inference:
         on_path = np.zeros(len(self.scores.opening), bool)
         sweeps.trace_back(*self._inputs, self._maxima, on_path)
         return np.flatnonzero(on_path)
+
+    def best_scores(self, junctions: np.ndarray) -> np.ndarray:
+        """Find the score of the best path up to each of some junctions.
+
+        :param junctions: Their numbers.
+        :return: The scores, less what the label that each opens would have scored from position 0.
+        :raises InputError: If a junction is unknown.
+        """
+        junctions = self._lattice.checked_junctions("junctions", junctions)
+        return self._maxima.opened[self.decoder.graph.slot[junctions]]
 
     @property
     def best_path(self) -> Path:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -52,6 +53,12 @@ def instance[Value](name: str, value: Any, kind: type[Value]) -> Value:
 def file_path(name: str, value: Any) -> str | os.PathLike[str]:
     if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
         raise refuse(name, "the path of a file", value)
+    return value
+
+
+def locus_tag_prefix(value: Any) -> str:
+    if not (isinstance(value, str) and re.fullmatch("[A-Za-z][A-Za-z0-9]{2,11}", value)):
+        raise refuse("prefix", "3 to 12 letters and digits that begin with a letter", value)
     return value
 
 

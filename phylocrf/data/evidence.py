@@ -33,6 +33,11 @@ ACCEPTOR = KIND_NAMES.index("acceptor")
 
 NO_FRAME = -1
 
+# The names of the sources that any gene model reads with no training.
+RNA = "rna"
+PROTEINS = "proteins"
+REPEATS = "repeats"
+
 COLUMN_TYPES = np.dtype(
     [
         ("start", np.int64),

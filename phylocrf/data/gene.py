@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -24,7 +24,9 @@ _FLAG_TYPES = (bool, np.bool_)
 
 @dataclass(frozen=True)
 class Transcript:
-    """The coding part of one transcript, stop codon included.
+    """One protein-coding transcript. Its `exons` are the coding part, stop codon included.
+
+    The fields from `utrs` on play no part in comparing two transcripts.
 
     :param sequence: The name of the chromosome or scaffold.
     :param strand: `"+"` or `"-"`.
@@ -41,6 +43,10 @@ class Transcript:
         read, whatever its score column holds.
     :param exon_probabilities: The posterior probability of each of `exons`, or empty.
     :param protein: The translation of a predicted transcript, or empty.
+    :param utrs: The untranslated stretches of its exons, from left to right. Empty if unknown.
+    :param mrna: The spliced bases of a predicted transcript, with any UTRs, or empty.
+    :param support: Which of `"informants"`, `"reads"` and `"proteins"` bear a prediction out.
+    :param in_repeat: Whether most of a prediction's coding bases lie in repeats.
     :raises InputError: If a value has the wrong type, or the exons are not in order.
     """
 
@@ -56,13 +62,17 @@ class Transcript:
     probability: float | None = None
     exon_probabilities: tuple[float, ...] = ()
     protein: str = ""
+    utrs: tuple[Span, ...] = field(default=(), compare=False)
+    mrna: str = field(default="", compare=False, repr=False)
+    support: tuple[str, ...] = field(default=(), compare=False)
+    in_repeat: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
-        for field in ("sequence", "name", "gene", "protein"):
-            checks.instance(field, getattr(self, field), str)
-        for field in ("has_start", "has_stop", "pseudo"):
-            if not isinstance(getattr(self, field), _FLAG_TYPES):
-                raise checks.refuse(field, "True or False", getattr(self, field))
+        for name in ("sequence", "name", "gene", "protein", "mrna"):
+            checks.instance(name, getattr(self, name), str)
+        for name in ("has_start", "has_stop", "pseudo", "in_repeat"):
+            if not isinstance(getattr(self, name), _FLAG_TYPES):
+                raise checks.refuse(name, "True or False", getattr(self, name))
         checks.choice("strand", self.strand, ("+", "-"))
         checks.whole_number("phase", self.phase, most=2)
         if self.probability is not None:
@@ -71,6 +81,10 @@ class Transcript:
         object.__setattr__(self, "exons", _checked_exons(self.exons))
         scores = _checked_scores(self.exon_probabilities, len(self.exons))
         object.__setattr__(self, "exon_probabilities", scores)
+        if self.support != ():
+            object.__setattr__(self, "support", tuple(checks.names("support", self.support)))
+        if self.utrs != ():
+            object.__setattr__(self, "utrs", _checked_utrs(self.utrs, self.start, self.end))
 
     @property
     def start(self) -> int:
@@ -93,9 +107,30 @@ class Transcript:
         return [(start, end) for (_, start), (end, _) in pairwise(self.exons)]
 
     @property
+    def five_prime_utr(self) -> tuple[Span, ...]:
+        """Those of `utrs` that precede the start codon."""
+        return self._utrs_on(left=self.strand == "+")
+
+    @property
+    def three_prime_utr(self) -> tuple[Span, ...]:
+        """Those of `utrs` that follow the stop codon."""
+        return self._utrs_on(left=self.strand == "-")
+
+    @property
+    def whole_exons(self) -> tuple[Span, ...]:
+        """The exons with their untranslated parts, from left to right."""
+        return merge_spans(self.exons + self.utrs) if self.utrs else self.exons
+
+    @property
+    def extent(self) -> Region:
+        """As `region`, with the UTRs."""
+        exons = self.whole_exons
+        return Region(self.sequence, exons[0][0], exons[-1][1])
+
+    @property
     def coding_length(self) -> int:
         """The number of bases in the coding exons."""
-        return sum(end - start for start, end in self.exons)
+        return spliced_length(self.exons)
 
     @property
     def phases(self) -> list[int]:
@@ -127,6 +162,19 @@ class Transcript:
         bases = read_bases(genome, self.region)
         return decode(self.shifted(-self.start).spliced(bases))
 
+    def with_utrs(self, transcribed: Iterable[Span]) -> Transcript:
+        """The same transcript with other UTRs.
+
+        :param transcribed: Spans of its exons. Whatever lies beyond the coding part is UTR.
+        :return: The copy.
+        """
+        start = self.start
+        end = self.end
+        merged = merge_spans(transcribed)
+        left = [(first, min(last, start)) for first, last in merged if first < start]
+        right = [(max(first, end), last) for first, last in merged if last > end]
+        return self._changed(utrs=(*left, *right))
+
     def named_by_position(self) -> Transcript:
         """The same transcript with IDs that depend on nothing but its place.
 
@@ -145,7 +193,10 @@ class Transcript:
         :raises InputError: If `by` is not a whole number.
         """
         by = checks.whole_number("by", by, least=-(2**62))
-        return self._changed(exons=tuple((start + by, end + by) for start, end in self.exons))
+        return self._changed(
+            exons=tuple([(start + by, end + by) for start, end in self.exons]),
+            utrs=tuple([(start + by, end + by) for start, end in self.utrs]),
+        )
 
     def mirrored(self, length: int) -> Transcript:
         """The same transcript on the reverse complement of its sequence.
@@ -158,6 +209,7 @@ class Transcript:
         return self._changed(
             strand="-" if self.strand == "+" else "+",
             exons=tuple((length - end, length - start) for start, end in reversed(self.exons)),
+            utrs=tuple((length - end, length - start) for start, end in reversed(self.utrs)),
             exon_probabilities=self.exon_probabilities[::-1],
         )
 
@@ -181,7 +233,7 @@ class Transcript:
         else:
             start, end = exons[0]
             exons[0] = (start - CODON_LENGTH, end)
-        return self._changed(exons=tuple(exons))
+        return self._changed(exons=tuple(exons)).with_utrs(self.utrs)
 
     def with_stop_codon(self, bases: np.ndarray, code: GeneticCode) -> Transcript:
         """Take in the stop codon that follows a CDS which was written without it.
@@ -198,6 +250,9 @@ class Transcript:
             return self
         last_two = code.translate(longer.spliced(bases)[-2 * CODON_LENGTH :])
         return longer if last_two.endswith("*") and not last_two.startswith("*") else self
+
+    def _utrs_on(self, *, left: bool) -> tuple[Span, ...]:
+        return tuple(span for span in self.utrs if (span[0] < self.start) == left)
 
     def _changed(self, **fields: Any) -> Transcript:
         """A copy with values that are known to be valid. Prediction makes several for each gene."""
@@ -222,6 +277,10 @@ def checked_transcripts(name: str, value: Any) -> list[Transcript]:
     return transcripts
 
 
+def spliced_length(spans: Iterable[Span]) -> int:
+    return sum(end - start for start, end in spans)
+
+
 def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
     """Sort spans, and join those that overlap or touch."""
     merged: list[Span] = []
@@ -233,15 +292,22 @@ def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(merged)
 
 
-def _checked_exons(exons: Any) -> tuple[Span, ...]:
+def _checked_exons(exons: Any, name: str = "exons") -> tuple[Span, ...]:
     """Negative positions pass, for a transcript may be shifted into a window that cuts it."""
     try:
         spans = tuple((operator.index(start), operator.index(end)) for start, end in exons)
     except TypeError, ValueError:
-        raise checks.refuse("exons", "pairs of whole numbers", exons) from None
+        raise checks.refuse(name, "pairs of whole numbers", exons) from None
     edges = [edge for span in spans for edge in span]
     if not edges or edges != sorted(edges):
-        raise checks.refuse("exons", "one or more (start, end) from left to right", exons)
+        raise checks.refuse(name, "one or more (start, end) from left to right", exons)
+    return spans
+
+
+def _checked_utrs(utrs: Any, start: int, end: int) -> tuple[Span, ...]:
+    spans = _checked_exons(utrs, "utrs") if checks.items("utrs", utrs) else ()
+    if any(first < end and last > start for first, last in spans):
+        raise checks.refuse("utrs", "outside the coding part", utrs)
     return spans
 
 

@@ -1,7 +1,8 @@
 """Telling which transcripts are isoforms of one gene."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 lazy from scipy.cluster.hierarchy import DisjointSet
 
@@ -18,6 +19,23 @@ def group_by_gene(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
         else:
             unnamed.append(transcript)
     return [*named.values(), *group_by_coding_bases(unnamed)]
+
+
+def adjacent_isoforms(transcripts: Iterable[Transcript]) -> Iterator[list[Transcript]]:
+    """The runs of transcripts that have one gene ID, as a prediction lists them."""
+    for _, run in groupby(
+        transcripts, lambda each: (each.sequence, each.strand, each.gene or each)
+    ):
+        yield list(run)
+
+
+def with_locus_tags(transcripts: Iterable[Transcript], prefix: str) -> Iterator[Transcript]:
+    for number, isoforms in enumerate(adjacent_isoforms(transcripts), 1):
+        yield from named_isoforms(isoforms, f"{prefix}_{number:06}")
+
+
+def named_isoforms(isoforms: Iterable[Transcript], gene: str) -> list[Transcript]:
+    return [each._changed(gene=gene, name=f"{gene}.t{n}") for n, each in enumerate(isoforms, 1)]
 
 
 def group_by_coding_bases(transcripts: Sequence[Transcript]) -> list[list[Transcript]]:

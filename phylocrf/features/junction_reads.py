@@ -6,18 +6,15 @@ loses nothing.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from phylocrf.data.evidence import INTRON
-from phylocrf.features.base import Arrays, Parameter
-from phylocrf.features.tables import ExonTable, SiteTable, TableFeature, unless
+from phylocrf.features.splice_junctions import SpliceJunctions
+from phylocrf.features.tables import ExonTable, PresetTable, SiteTable, unless
 from phylocrf.features.ties import Part
 from phylocrf.features.view import View
-from phylocrf.jit import kernel
 
-_NEARBY = 300  # bases
+NEARBY = 300  # bases
 _READS = np.array([2, 4, 16])  # where the bins after the first begin
 _SHARES = np.array([0.004, 0.02, 0.1, 0.5])  # of the strongest nearby junction's reads
 _READ_BINS = len(_READS) + 1
@@ -43,58 +40,20 @@ _OF_SUPPORT = np.array(
 )
 _OF_OTHER_SPLICE_SITE = np.array([-0.6, -1.1, -1.4, -2.3])
 _OF_GENE_END_INSIDE = np.array([-0.3, -0.5, -0.7, -1.0])
+# A long intron is unlikely in itself, but not once reads have shown it.
+_LENGTHS = np.array([300, 1000, 3000, 10_000, 30_000])
+_OF_LENGTH = np.array([0.0, 0.7, 1.5, 2.5, 3.5, 3.5])
 
 
-class _Junctions(NamedTuple):
-    """The distinct junctions of one strand that have its splice sites, in order."""
-
-    start: np.ndarray
-    end: np.ndarray
-    reads: np.ndarray
-
-    @classmethod
-    def of(cls, view: View, source: str) -> _Junctions:
-        items = view.evidence(source)
-        items = items.select(items.kind == INTRON)
-        (start, end), which = np.unique([items.start, items.end], axis=1, return_inverse=True)
-        reads = np.bincount(which.ravel(), items.score, len(start))
-        grammar = view.candidates.grammar
-        flags = view.target_flags(grammar)
-        is_spliced = np.zeros(len(start), bool)
-        for donor, acceptor in grammar.splice_pairs:
-            is_spliced |= flags[start] >> donor & flags[end] >> acceptor & 1 > 0
-        is_spliced &= reads > 0
-        return cls(start[is_spliced], end[is_spliced], reads[is_spliced])
-
-    def strongest(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """For each span, the most reads of any junction that overlaps it."""
-        cuts = np.unique([self.start, self.end])
-        first, last = np.searchsorted(cuts, [self.start, self.end]) + 1
-        wanted = np.array([cuts.searchsorted(start, "right"), cuts.searchsorted(end) + 1])
-        return _largest_over_spans(first, last, self.reads, len(cuts) + 1, wanted)
-
-    @property
-    def states(self) -> np.ndarray:
-        share = self.reads / self.strongest(self.start - _NEARBY, self.end + _NEARBY)
-        return (
-            _SUPPORTED + np.digitize(share, _SHARES) * _READ_BINS + np.digitize(self.reads, _READS)
-        )
+def support_states(junctions: SpliceJunctions) -> np.ndarray:
+    share_bin = np.digitize(junctions.shares(within=NEARBY), _SHARES)
+    return _SUPPORTED + share_bin * _READ_BINS + np.digitize(junctions.reads, _READS)
 
 
-@kernel
-def _largest_over_spans(
-    first: np.ndarray, last: np.ndarray, values: np.ndarray, cells: int, wanted: np.ndarray
-) -> np.ndarray:
-    """Each value lies on the cells from `first` up to `last`. `wanted` is (2, spans) such cells."""
-    on_cell = np.zeros(cells)
-    for item in range(len(values)):
-        for cell in range(first[item], last[item]):
-            on_cell[cell] = max(on_cell[cell], values[item])
-    largest = np.zeros(wanted.shape[1])
-    for span in range(len(largest)):
-        for cell in range(wanted[0, span], wanted[1, span]):
-            largest[span] = max(largest[span], on_cell[cell])
-    return largest
+def _is_firm(state: np.ndarray) -> np.ndarray:
+    """Whether a junction has at least four reads, and a tenth of its strongest neighbour's."""
+    share_bin, read_bin = np.divmod(state - _SUPPORTED, _READ_BINS)
+    return (share_bin >= 3) & (read_bin >= 2)
 
 
 def _best_state(keys: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -105,26 +64,7 @@ def _best_state(keys: np.ndarray, states: np.ndarray, wanted: np.ndarray) -> np.
 
 
 @dataclass(frozen=True, eq=False)
-class JunctionTable(TableFeature):
-    """In place of a counted table it has one that is the same for all data."""
-
-    source: str = ""  # type: ignore[misc]
-
-    is_counted = True
-
-    @property
-    def log_odds(self) -> np.ndarray:
-        raise NotImplementedError
-
-    def parameters(self) -> dict[str, Parameter]:
-        return super().parameters() | {"counted": Parameter(self.log_odds, 0)}
-
-    def untrained(self) -> Arrays:
-        return {name: parameter.start for name, parameter in self.parameters().items()}
-
-
-@dataclass(frozen=True, eq=False)
-class JunctionSites(JunctionTable, SiteTable):
+class JunctionSites(PresetTable, SiteTable):
     """Whether a site is the end of a junction, or else lies inside or near one."""
 
     name = "junction_sites"
@@ -154,8 +94,8 @@ class JunctionSites(JunctionTable, SiteTable):
     def prepare(self, view: View) -> np.ndarray:
         sites = view.candidates
         position = sites.position.astype(np.int64)
-        junctions = _Junctions.of(view, self.source)
-        near = junctions.strongest(position - _NEARBY, position + _NEARBY)
+        junctions = view.junctions(self.source, sites.grammar)
+        near = junctions.strongest(position - NEARBY, position + NEARBY)
         inside = np.minimum(
             junctions.strongest(position - 1, position), junctions.strongest(position, position + 1)
         )
@@ -164,7 +104,7 @@ class JunctionSites(JunctionTable, SiteTable):
         is_inside = inside > _SHARES[-1] * near
         state = np.where(is_inside, _INSIDE + np.digitize(inside, _READS), state)
 
-        states = junctions.states
+        states = support_states(junctions)
         as_donor = _best_state(junctions.start, states, position)
         as_acceptor = _best_state(junctions.end, states, position)
         support = np.where(sites.grammar.opens_exon[sites.kind], as_acceptor, as_donor)
@@ -174,27 +114,34 @@ class JunctionSites(JunctionTable, SiteTable):
 
 
 @dataclass(frozen=True, eq=False)
-class JunctionIntrons(JunctionTable, ExonTable):
+class JunctionIntrons(PresetTable, ExonTable):
     """Whether a junction is exactly this intron."""
 
     name = "junction_introns"
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return 1, _STATES
+        return 1, len(_LENGTHS) + 1, _STATES
 
     def parts(self, *axes: np.ndarray) -> dict[str, Part]:
-        return {"each": Part(1.0, (unless(axes[1] < _SUPPORTED, axes[1]),))}
+        _, length, state = axes
+        is_firm = _is_firm(state)
+        longer = {
+            f"length{step}": Part(2.0, (unless((state < _SUPPORTED) | (length < step), is_firm),))
+            for step in range(1, len(_LENGTHS) + 1)
+        }
+        return {"each": Part(1.0, (unless(state < _SUPPORTED, state),)), **longer}
 
     @property
     def log_odds(self) -> np.ndarray:
-        return np.append(np.zeros(_SUPPORTED), _OF_SUPPORT)[None]
+        of_length = _OF_LENGTH[:, None] * _is_firm(np.arange(_STATES))
+        return (np.append(np.zeros(_SUPPORTED), _OF_SUPPORT) + of_length)[None]
 
     def prepare(self, view: View) -> np.ndarray:
         sites = view.candidates
-        junctions = _Junctions.of(view, self.source)
+        junctions = view.junctions(self.source, sites.grammar)
         start, end = sites.position[view.segments.T].astype(np.int64)
         keys = junctions.start * len(view) + junctions.end
-        state = _best_state(keys, junctions.states, start * len(view) + end)
+        state = _best_state(keys, support_states(junctions), start * len(view) + end)
         state[: len(sites.exons)] = _SILENT
-        return state.astype(np.uint16)[None]
+        return (np.digitize(end - start, _LENGTHS) * _STATES + state).astype(np.uint16)[None]

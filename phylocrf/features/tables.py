@@ -98,6 +98,22 @@ class TableFeature(Feature):
 
 
 @dataclass(frozen=True, eq=False)
+class PresetTable(TableFeature):
+    """Reads a source of evidence. In place of a counted table it has one for all data."""
+
+    source: str = ""  # type: ignore[misc]
+
+    is_counted = True
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def parameters(self) -> dict[str, Parameter]:
+        return super().parameters() | {"counted": Parameter(self.log_odds, 0)}
+
+
+@dataclass(frozen=True, eq=False)
 class ContentTable(TableFeature):
     """`prepare` gives (tracks, positions) codes; the table is (tracks, classes, codes)."""
 

@@ -15,6 +15,7 @@ from phylocrf.data.grammar import Grammar
 from phylocrf.data.window import Window
 from phylocrf.features.exon_codons import ExonCodons
 from phylocrf.features.fates import signal_fates
+from phylocrf.features.splice_junctions import SpliceJunctions
 from phylocrf.jit import lean_kernel
 from phylocrf.phylo.columns import Columns
 from phylocrf.phylo.consensus import consensus
@@ -158,15 +159,22 @@ class View:
         """Look up a source of evidence.
 
         :param source: Its name.
-        :return: Its intervals that are on this strand or on none.
+        :return: Its intervals that are on this strand or on none; none if it was not given.
         """
 
         def on_strand() -> Evidence:
-            items = self.forward.evidence[source]
+            items = self.forward.evidence.get(source) or Evidence.from_rows([])
             items = items.mirrored(len(self)) if self.mirror_of else items
             return items.select(items.strand >= 0)
 
         return self._once(("evidence", source), on_strand)
+
+    def junctions(self, source: str, grammar: Grammar) -> SpliceJunctions:
+        """Those of a source's introns that have this strand's splice sites."""
+        return self._once(
+            ("junctions", source, grammar.signals),
+            lambda: SpliceJunctions.of(self.evidence(source), self.target_flags(grammar), grammar),
+        )
 
     def target_flags(self, grammar: Grammar) -> np.ndarray:
         """`signal_flags` of the target."""

@@ -9,6 +9,7 @@ from phylocrf.data.gene import Span, Transcript
 from phylocrf.data.intervals import Intervals
 from phylocrf.data.isoforms import group_by_gene
 from phylocrf.data.region import Region, merge_regions
+from phylocrf.genefinder.utrs.evaluation import UtrAccuracy
 
 ERROR_CLASSES = (
     "missed",
@@ -25,7 +26,7 @@ ERROR_CLASSES = (
 
 @dataclass(frozen=True)
 class Level:
-    """The accuracy for one kind of item: bases, exons or genes.
+    """The accuracy for one kind of item: bases, exons, genes or transcripts.
 
     :param found: How many items of the reference were predicted.
     :param wanted: How many items the reference has.
@@ -78,24 +79,31 @@ class Accuracy:
         isoforms is, and every predicted transcript counts for or against precision.
     :param errors: How many reference genes were not found, by class of error, and how many
         predictions are `extra`. None if the errors were not classified.
+    :param transcript: The accuracy for distinct coding structures, each isoform by itself.
+    :param utrs: That of the UTRs, or None if no right transcript has UTRs on both sides.
     """
 
     base: Level
     exon: Level
     gene: Level
     errors: Counter[str] | None = None
+    transcript: Level | None = None
+    utrs: UtrAccuracy | None = None
 
     @property
     def levels(self) -> dict[str, Level]:
-        """The three levels, by the names `base`, `exon` and `gene`."""
-        return {"base": self.base, "exon": self.exon, "gene": self.gene}
+        """By the names `base`, `exon`, `gene` and, if it was measured, `transcript`."""
+        levels = {"base": self.base, "exon": self.exon, "gene": self.gene}
+        return levels | ({"transcript": self.transcript} if self.transcript else {})
 
     def to_dict(self) -> dict[str, dict[str, float]]:
         """The figures as `phylocrf evaluate --json` prints them.
 
-        :return: For each level's name, the result of `Level.to_dict`.
+        :return: For each level's name, the result of `Level.to_dict`, and for `utrs` that of
+            `UtrAccuracy.to_dict`.
         """
-        return {name: level.to_dict() for name, level in self.levels.items()}
+        figures = {name: level.to_dict() for name, level in self.levels.items()}
+        return figures | ({"utrs": self.utrs.to_dict()} if self.utrs else {})
 
     def records(self) -> list[dict[str, str | float]]:
         """A row for each level, which `pandas.DataFrame` takes as it is.
@@ -118,14 +126,16 @@ class Accuracy:
         ]
 
     def __repr__(self) -> str:
-        lines = ["level  sensitivity  precision     F1  in reference"]
+        lines = ["level       sensitivity  precision     F1  in reference"]
         for name, level in self.levels.items():
             figures = f"{level.sensitivity:13.1f}{level.precision:11.1f}{level.f1:7.1f}"
-            lines.append(f"{name:5}{figures}{level.wanted:14,}")
+            lines.append(f"{name:10}{figures}{level.wanted:14,}")
         return "\n".join(lines)
 
     def __str__(self) -> str:
         lines = [repr(self)]
+        if self.utrs:
+            lines += ["", str(self.utrs)]
         if self.errors:
             lines += ["", "wrong genes"]
             lines += [f"  {name:13}{count:7,}" for name, count in self.errors.items()]
@@ -174,6 +184,7 @@ def compare(reference: Sequence[Transcript], prediction: Sequence[Transcript]) -
 
     shared_bases = true_bases + predicted_bases - _bases_covered(true_exons | predicted_exons)
     shared_exons = len(true_exons & predicted_exons)
+    shared_structures = len(true_structures & predicted_structures)
     return Accuracy(
         base=Level(found=shared_bases, wanted=true_bases, right=shared_bases, made=predicted_bases),
         exon=Level(
@@ -185,8 +196,14 @@ def compare(reference: Sequence[Transcript], prediction: Sequence[Transcript]) -
         gene=Level(
             found=sum(not gene.isdisjoint(predicted_structures) for gene in true_genes),
             wanted=len(true_genes),
-            right=len(true_structures & predicted_structures),
+            right=shared_structures,
             made=sum(len(gene) for gene in predicted_genes),
+        ),
+        transcript=Level(
+            found=shared_structures,
+            wanted=len(true_structures),
+            right=shared_structures,
+            made=len(predicted_structures),
         ),
     )
 

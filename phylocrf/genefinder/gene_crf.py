@@ -89,10 +89,13 @@ class GeneCRF(CRF):
     def junctions(self) -> Junctions:
         return junctions_of(self.grammar)
 
-    def views(self, window: Window, known_sites: Sequence[np.ndarray] = ()) -> list[View]:
+    def views(
+        self, window: Window, known_sites: Sequence[np.ndarray] = (), *, keeps_nested: bool = False
+    ) -> list[View]:
         """Both strands with their candidates.
 
         `known_sites` are among them: for each strand, rows of a position, a kind and a phase.
+        With `keeps_nested`, so are those of genes that the first pass finds in others' introns.
         """
         if self.shortlist:
             views = self.first_pass.views(window, known_sites)
@@ -100,7 +103,10 @@ class GeneCRF(CRF):
             tree = self.scorer.setting.tree
             # A known gene may be cut by the window.
             has_known = len(known_sites) > 0
-            return self.shortlist.views(views, inference, known_sites, tree, keeps_edges=has_known)
+            nested_in = self.junctions if keeps_nested else None
+            return self.shortlist.views(
+                views, inference, known_sites, tree, keeps_edges=has_known, nested_in=nested_in
+            )
         plus = View(window, self.scorer.setting.groups)
         views = [plus, plus.mirror()]
         if self.site_filter:

@@ -67,6 +67,11 @@ class Junctions:
         return list(dict.fromkeys(kind.opens for kind in self.kinds if kind.opens))
 
     @cached_property
+    def is_minus(self) -> np.ndarray:
+        """For each kind, whether it is on the minus strand."""
+        return np.array([kind.is_minus for kind in self.kinds])
+
+    @cached_property
     def tables(self) -> JunctionTables:
         grammar = self.layout.grammar
         numbers = {junction: number for number, junction in enumerate(self.kinds)}

@@ -12,6 +12,7 @@ from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.shortlist import Shortlist
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.transfer import transferred, with_second_pass_of
+from phylocrf.genefinder.utrs.model import UtrModel
 from phylocrf.learning.model import TrainedModel, stored_crf
 from phylocrf.learning.model_file import Stored, bundled_paths
 from phylocrf.learning.recipe import Recipe
@@ -33,10 +34,12 @@ class Model(TrainedModel):
     :param simulation: Counts from the training data, from which `simulate` draws.
     :param provenance: What it was trained on.
     :param long_gene: The span of an unusually long training gene, in bases.
+    :param utrs: The weights that place UTRs, or None if it uses those that come with phylocrf.
     """
 
     crf: GeneCRF
     long_gene: int
+    utrs: UtrModel | None = None
 
     task = "genes"
 
@@ -132,6 +135,7 @@ class Model(TrainedModel):
             simulation=SimulationParameters.from_stored(arrays),
             provenance=dict(header["provenance"]),
             long_gene=int(header["long_gene"]),
+            utrs=UtrModel.from_stored(arrays),
         )
 
     def _particulars(self) -> Stored:
@@ -142,4 +146,6 @@ class Model(TrainedModel):
         stored.header["exon_dependence"] = self.crf.exon_dependence
         if self.crf.shortlist:
             stored.header["shortlist"] = asdict(self.crf.shortlist)
+        if self.utrs:
+            stored.arrays.update(self.utrs.to_stored())
         return stored

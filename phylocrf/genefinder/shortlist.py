@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phylocrf.crf.lattice import NONE
 from phylocrf.crf.semimarkov import Inference
 from phylocrf.data.candidates import NOT_FOUND
+from phylocrf.data.grammar import Frame
 from phylocrf.data.tree import Tree
 from phylocrf.features.view import EarlierScores, View
+from phylocrf.genefinder.junctions import Junctions
 from phylocrf.genefinder.orf_graph import junctions_of_sites
 
 _LEAST_POSTERIORS = (1e-4, 0.02)
@@ -21,6 +24,7 @@ _FACTOR_PER_SUBSTITUTION = 0.05
 # The informants seldom make up for more than this score. A first pass that is unsure of everything
 # would otherwise hand on every site.
 _GREATEST_DEFICIT = 22.0
+_SHORTEST_HOST = 600  # bases; a shorter intron has no room for a gene
 
 
 def least_posterior(tree: Tree) -> float:
@@ -47,9 +51,16 @@ class Shortlist:
         tree: Tree,
         *,
         keeps_edges: bool = False,
+        nested_in: Junctions | None = None,
     ) -> list[View]:
-        """Both strands with fewer candidates. `inference` is the first pass over `views`."""
-        posterior = inference.sharpened(self.inverse_temperature).boundary_marginals
+        """Both strands with fewer candidates. `inference` is the first pass over `views`.
+
+        Given the grammar's junctions as `nested_in`, it looks for genes inside long introns too.
+        """
+        calibrated = inference.sharpened(self.inverse_temperature)
+        posterior = calibrated.boundary_marginals
+        if nested_in:
+            posterior = np.maximum(posterior, _within_introns(nested_in, calibrated))
         scores = inference.scores
         # The labels that one junction closes all read the same content.
         at_junctions = scores.opening + scores.closing[:, 0]
@@ -85,6 +96,22 @@ class Shortlist:
             narrowed.append(fewer)
             first_site = span.stop
         return narrowed
+
+
+def _within_introns(junctions: Junctions, inference: Inference) -> np.ndarray | float:
+    """The posteriors of the sites in likely long introns, if there were no other sites."""
+    lattice = inference.decoder.lattice
+    is_intron = np.array([label.state.frame is Frame.HELD for label in junctions.labels] + [False])
+    opened = is_intron[lattice.syntax.opens].astype(float) - is_intron[lattice.syntax.closes[:, 0]]
+    is_inside = np.cumsum(inference.usage.junction * opened[lattice.kind]) > 0.5
+    first, last = np.flatnonzero(np.diff(is_inside, prepend=False, append=False)).reshape(-1, 2).T
+    is_long = lattice.position[last] - lattice.position[first] >= _SHORTEST_HOST
+    if not is_long.any():
+        return 0.0
+    is_kept = lattice.site == NONE
+    for start, end in zip(first[is_long].tolist(), last[is_long].tolist(), strict=True):
+        is_kept[start + 1 : end] = True
+    return inference.keeping(np.flatnonzero(is_kept)).boundary_marginals
 
 
 def _look_up(

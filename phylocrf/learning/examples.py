@@ -50,16 +50,27 @@ def classes_on_strand(
     return np.where(classes == BACKGROUND, BACKGROUND, on_strand)[::-1]
 
 
+def allowed_classes(classes: np.ndarray, count: int) -> np.ndarray:
+    """(count, positions) flags."""
+    return (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes == DONT_CARE)
+
+
 def label_example(
     scorer: Scorer,
     views: Sequence[View],
     decoder: Decoder,
     classes: np.ndarray,
     boundaries: np.ndarray,
+    allowed: np.ndarray | None = None,
 ) -> Example:
-    """`classes` and `boundaries` are the reference's, as `TrainingLabels` describes them."""
-    count = 1 + (len(scorer.setting.layout.classes) - 1) * len(views)
-    allowed = (np.arange(count, dtype=classes.dtype)[:, None] == classes) | (classes == DONT_CARE)
+    """`classes` and `boundaries` are the reference's, as `TrainingLabels` describes them.
+
+    `allowed` is for a reference that accepts further labelings.
+    """
+    if allowed is None:
+        allowed = allowed_classes(
+            classes, 1 + (len(scorer.setting.layout.classes) - 1) * len(views)
+        )
     clamped = decoder.given(allowed)
     prepared = scorer.prepare(views)
     return Example(

@@ -38,4 +38,13 @@ def _from_version_2(header: dict[str, Any], arrays: Arrays) -> None:
         header["exon_dependence"] = 0.0
 
 
-MIGRATIONS = (_from_version_1, _from_version_2)
+def _from_version_3(header: dict[str, Any], arrays: Arrays) -> None:
+    """Version 3 had no UTRs, and gave a junction the same score at any length."""
+    for name, options in header["recipe"]["features"].items():
+        if options.get("type", name) == "junction_introns":
+            folder = f"weights/{name}"
+            arrays[f"{folder}/counted"] = np.stack([arrays[f"{folder}/counted"]] * 6, axis=1)
+            arrays |= {f"{folder}/length{step}": np.zeros(2) for step in range(1, 6)}
+
+
+MIGRATIONS = (_from_version_1, _from_version_2, _from_version_3)

@@ -18,7 +18,7 @@ from phylocrf.learning.scorer import Nested, Scorer
 from phylocrf.version import __version__
 
 FORMAT = "phylocrf model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
 

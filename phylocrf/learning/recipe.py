@@ -213,9 +213,13 @@ class Recipe:
         """The table of states and signals that this recipe's genes follow."""
         return Grammar.standard(code, self.starts, self.introns)
 
+    def reads(self, source: str) -> bool:
+        """Whether some feature reads the source of evidence that has this name."""
+        return any(options.get("source") == source for options in self.features.values())
+
     def with_source(self, name: str, items: Evidence) -> Recipe:
         """Add the evidence features for a source, unless some feature already reads it."""
-        if any(options.get("source") == name for options in self.features.values()):
+        if self.reads(name):
             return self
         options = {"source": name, **describe_source(items)}
         families = [

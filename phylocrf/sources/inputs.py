@@ -223,8 +223,16 @@ class Inputs:
             informants = _present_informants(aligned, (listed or aligned.species)[1:], shown)
             genome = Genome((target, *informants), aligned, fasta)
         genome.check(sequences)
+        searched = genome.known_parts(regions) if self.evidence else []
         tracks = {
-            name: read_evidence(path, genome.lengths, rename, bases=genome.target)
+            name: read_evidence(
+                path,
+                genome.lengths,
+                rename,
+                bases=genome.target,
+                searched=searched,
+                threads=self.threads,
+            )
             for name, path in (self.evidence or {}).items()
         }
         return replace(genome, evidence=tracks)

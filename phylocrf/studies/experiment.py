@@ -56,6 +56,7 @@ def experiment(
     seed: int = 0,
     threads: int | None = None,
     scheduler: str | None = None,
+    command: str = "",
 ) -> Findings:
     """Train and score variants of a gene finder, and compare them on held-out genes.
 
@@ -87,6 +88,7 @@ def experiment(
     :param seed: Fixes every random choice.
     :param threads: How many runs to do at a time. By default, one for each core.
     :param scheduler: The address of a Dask cluster to run on. It needs a packed store.
+    :param command: A note for the report, on how it was made.
     :return: The accuracy of each variant, and its difference from its baseline.
     :raises InputError: If an argument or a file cannot be used, or there are not annotated genes
         both inside and outside the test regions.
@@ -111,6 +113,7 @@ def experiment(
     test_inputs = replace(inputs, regions=test_regions)
     checks.whole_number("folds", folds, least=2, most=100)
     checks.whole_number("seed", seed)
+    checks.instance("command", command, str)
     code = GeneticCode.ncbi(genetic_code)
     sizes = checks.items("learning_curve", learning_curve)
     design = Design(
@@ -147,7 +150,7 @@ def experiment(
     findings = Findings.from_runs(variants, by_variant, tree, target)
     with all_or_none():
         findings.write_table(root / "results.tsv")
-        write_report(findings, root / "report.html")
+        write_report(findings, splits, command, root / "report.html")
     return findings
 
 

@@ -1,15 +1,20 @@
 """An experiment's findings as one self-contained HTML page."""
 
+from collections.abc import Sequence
 from html import escape
 from io import StringIO
+from pprint import pformat
 from typing import Any
 
 import numpy as np
 
+from phylocrf.data.errors import some_of
 from phylocrf.data.tree import Tree
 from phylocrf.io.extras import require
 from phylocrf.io.files import FilePath, open_output
+from phylocrf.learning.recipe import Recipe
 from phylocrf.studies.canvas import BLUE, GREY, INK, ORANGE, canvas
+from phylocrf.studies.design import Fold
 from phylocrf.studies.findings import Findings
 from phylocrf.studies.runs import BLOCK
 from phylocrf.version import __version__
@@ -21,12 +26,16 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .8em; text-align: right; border-bottom: 1px solid #ddd }
 td { white-space: nowrap }
 th:nth-child(-n+2), td:nth-child(-n+2) { text-align: left }
+.text { margin: 1em 0 }
+.text th, .text td { text-align: left; white-space: normal; vertical-align: top }
+pre { white-space: pre-wrap; background: #f6f7f8; padding: .6em }
 svg { max-width: 100%; height: auto }
 """
+_MOST_REGIONS = 200
 _ROW = 0.24  # inches
 
 
-def write_report(findings: Findings, path: FilePath) -> None:
+def write_report(findings: Findings, folds: Sequence[Fold], command: str, path: FilePath) -> None:
     sections = {
         "Accuracy": _table(findings),
         "Differences": _differences(findings),
@@ -35,6 +44,7 @@ def write_report(findings: Findings, path: FilePath) -> None:
             _worth(findings, *item) for item in findings.worth.items()
         ),
         "Trained branch lengths for each label": _branches(findings),
+        "What was run": _method(findings, folds, command),
     }
     title = f"phylocrf experiment on {escape(findings.target)}"
     body = "\n".join(
@@ -46,6 +56,35 @@ def write_report(findings: Findings, path: FilePath) -> None:
             f"<style>{_STYLE}</style>\n<h1>{title}</h1>\n{body}\n<p>phylocrf {__version__}</p>\n"
             "</html>\n"
         )
+
+
+def _method(findings: Findings, folds: Sequence[Fold], command: str) -> str:
+    variants = [row.variant for row in findings.rows]
+    recipes: list[Recipe] = []
+    members = []
+    for variant in variants:
+        recipes += [variant.recipe] * (variant.recipe not in recipes)
+        inputs = ", ".join(variant.inputs) or "the target alone"
+        members.append((variant.name, inputs, str(recipes.index(variant.recipe) + 1)))
+    regions = [
+        (str(number), *(some_of(map(str, parts), _MOST_REGIONS) for parts in fold))
+        for number, fold in enumerate(folds, 1)
+    ]
+    parts = [
+        f"<pre>{escape(command)}</pre>" if command else "",
+        _text_table(("fold", "trained on", "scored on"), regions),
+        _text_table(("variant", "informants and evidence", "recipe"), members),
+    ]
+    for number, recipe in enumerate(recipes, 1):
+        summary = f"Recipe {number}: {escape(recipe.description)}"
+        settings = escape(pformat(recipe.to_dict(), width=110, sort_dicts=False))
+        parts.append(f"<details><summary>{summary}</summary><pre>{settings}</pre></details>")
+    return "\n".join(parts)
+
+
+def _text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = ("<tr>" + "".join(f"<td>{escape(cell)}" for cell in row) for row in rows)
+    return f"<table class=text>\n<tr><th>{'<th>'.join(header)}\n{'\n'.join(lines)}\n</table>"
 
 
 def _table(findings: Findings) -> str:

@@ -17,6 +17,7 @@ from phylocrf.features.tree_codons import TreeCodons
 from phylocrf.genefinder.evaluation import compare
 from phylocrf.genefinder.loci import group_loci
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.prediction.decode import Detail
 from phylocrf.genefinder.prediction.windows import find_genes
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.corpus import Corpus
@@ -85,7 +86,8 @@ class Runner:
         seconds = time.thread_time() - began
         # Genes that run off the test regions are left out on both sides.
         padded = genome.known_parts([region.widened(model.long_gene) for region in fold.test])
-        predicted = within(find_genes(model, genome, padded, Workers(1)), fold.test)
+        genes = find_genes(model, genome, padded, Workers(1), detail=Detail(overlaps=True))
+        predicted = within(genes, fold.test)
         blocks = count_by_block(within(self.transcripts, fold.test), predicted)
         return Outcome(blocks, seconds, _branch_lengths(model))
 
@@ -114,9 +116,10 @@ def count_by_block(
         leftmost, _ = locus[0]
         for gene, side in locus:
             blocks[f"{leftmost.sequence}:{leftmost.start // BLOCK}"][side].append(gene)
+    accuracies = {name: compare(*genes) for name, genes in blocks.items()}
     return {
-        name: [list(astuple(level)) for level in compare(*genes).levels.values()]
-        for name, genes in blocks.items()
+        name: [list(astuple(level)) for level in (each.base, each.exon, each.gene)]
+        for name, each in accuracies.items()
     }
 
 

@@ -7,6 +7,7 @@ from phylocrf.data.errors import InputError
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.prediction.transcripts import Wanted
 from phylocrf.genefinder.self_training.steps import train_itself
 from phylocrf.io.files import FilePath
 from phylocrf.io.names import Renames
@@ -34,6 +35,9 @@ def annotate(
     regions: RegionSpec = None,
     informants: str | Sequence[str] | None = None,
     evidence: Sources = None,
+    utrs: bool = False,
+    isoforms: bool = False,
+    min_probability: float = 0.0,
     start_from: Model | FilePath | Sequence[Model | FilePath] | None = None,
     recipe: FilePath | Recipe | None = None,
     genetic_code: int = 1,
@@ -56,7 +60,11 @@ def annotate(
     :param regions: Where to train and predict: text such as `"chr1,chr2:1000-5000"`, a BED file,
         or `Region`s. By default, everywhere.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
-    :param evidence: Files of hints, junctions, hits or repeats, each by a name of your choice.
+    :param evidence: Files by the names of their sources: `rna` for RNA-seq, `proteins`, `repeats`,
+        and names of your choice for any other hints.
+    :param utrs: Whether to give the transcripts their untranslated regions.
+    :param isoforms: Whether to add alternative transcripts, after each gene's best.
+    :param min_probability: Transcripts that are less probable are left out.
     :param start_from: The model to start from, its file or its name; a list to choose among; or
         `"none"`, to learn all from this genome. By default, the bundled models. This is `--from`.
     :param recipe: That of the last rounds: a `Recipe`, its file, or the name of a bundled one. By
@@ -81,16 +89,18 @@ def annotate(
         rename=rename,
         threads=threads,
     )
+    wanted = Wanted(utrs, isoforms, min_probability)
     checks.whole_number("seed", seed)
     code = GeneticCode.ncbi(genetic_code)
     models = _open_starts(start_from, code)
     recipe = None if recipe is None else Recipe.load(recipe)
     grammar = (recipe or next((each.recipe for each in models.values()), Recipe())).grammar(code)
-    opened, tree, wanted = open_with_any_tree(inputs)
-    parts = opened.known_parts(wanted)
+    opened, tree, chosen = open_with_any_tree(inputs)
+    parts = opened.known_parts(chosen)
     with inputs.open_workers(opened) as workers:
         model = train_itself(opened, parts, tree, models, recipe, grammar, Run(workers, seed))
-    return stream_genes(Application(model, inputs, opened, wanted, parts)).collect(), model
+    applied = Application(model, inputs, opened, chosen, parts)
+    return stream_genes(applied, wanted).collect(), model
 
 
 def _open_starts(start_from: object, code: GeneticCode) -> dict[str, Model]:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError, some_of
+from phylocrf.data.evidence import REPEATS
 from phylocrf.data.region import Region
 from phylocrf.features.base import INFORMANTS
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.rna import RNA, has_junctions, reading_junctions
+from phylocrf.genefinder.ready_evidence import READY_SOURCES, reading, ready_sources
 from phylocrf.io.genome import Genome
 from phylocrf.learning.branch_lengths import complete_lengths
 from phylocrf.learning.context import require_known_kinds
@@ -31,24 +32,20 @@ class Application[AnyModel: TrainedModel]:
     ) -> Application[AnyModel]:
         checks.flag("allow_missing_evidence", allow_missing_evidence)
         given = set(inputs.evidence or ())
-        is_rna_new = RNA in given and RNA not in model.evidence and isinstance(model, Model)
-        if is_rna_new:
-            model = reading_junctions(model)  # type: ignore[arg-type, assignment]
-        _check_sources(set(model.evidence), given, allow_missing_evidence)
         if isinstance(model, Model):
-            model, genome, regions = _open_for_genes(model, inputs)  # type: ignore[assignment]
+            # Repeats only flag genes, unless the model has learnt them.
+            given -= {*READY_SOURCES, REPEATS} - set(model.evidence)
+            _check_sources(set(model.evidence), given, allow_missing_evidence)
+            moved, genome, regions = _open_for_genes(model, inputs)
+            model = _reading_ready_sources(moved, genome)  # type: ignore[assignment]
         else:
+            _check_sources(set(model.evidence), given, allow_missing_evidence)
             if inputs.tree is not None:
                 raise InputError("only a gene model can be applied to another tree")
             model = model.for_target(inputs.renamed_target or model.target)
             regions = inputs.open_regions(model.target)
             genome = inputs.open_genome(inputs.choose_species(model.setting.species), regions)
         require_known_kinds(model.recipe, genome)
-        if is_rna_new and not has_junctions(genome):
-            raise InputError(
-                f"the evidence {RNA} has no splice junctions, and only those need no training"
-                " (`train --from` adds any source to a model)"
-            )
         if len(genome.species) == 1 and len(model.setting.species) > 1:
             log.info("No informants: predicting from the target alone")
         return cls(model.reading_only(genome), inputs, genome, regions, genome.known_parts(regions))
@@ -78,12 +75,24 @@ def _open_for_genes(model: Model, inputs: Inputs) -> tuple[Model, Genome, list[R
     return model.for_tree(tree, target), genome, regions
 
 
+def _reading_ready_sources(model: Model, genome: Genome) -> Model:
+    usable = ready_sources(genome)
+    for name, source in READY_SOURCES.items():
+        if name in genome.evidence and name not in (*usable, *model.evidence):
+            raise InputError(
+                f"the evidence {name} has no {source.description}, and only those need no training"
+                " (`train --from` adds any source to a model)"
+            )
+    return reading(model, usable)
+
+
 def _check_sources(trained: set[str], given: set[str], may_be_missing: bool) -> None:
     if unknown := sorted(given - trained):
         raise InputError(
             f"the model knows no evidence named {some_of(unknown)};"
             f" it was trained with {some_of(sorted(trained))}"
-            f" (`train --from` adds a source to a model; RNA-seq named {RNA} needs no training)"
+            " (`train --from` adds a source to a model;"
+            f" those named {' and '.join(READY_SOURCES)} need no training)"
         )
     if (missing := sorted(trained - given)) and not may_be_missing:
         raise InputError(

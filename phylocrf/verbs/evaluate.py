@@ -14,6 +14,7 @@ from phylocrf.data.isoforms import group_by_gene
 from phylocrf.data.region import Region
 from phylocrf.genefinder.evaluation import Accuracy, classify_errors, compare
 from phylocrf.genefinder.stop_codons import add_stops_by_comparison, add_stops_from_genome
+from phylocrf.genefinder.utrs.evaluation import compare_utrs
 from phylocrf.io.annotation import load_annotation
 from phylocrf.io.files import FilePath
 from phylocrf.io.names import Names, Renames
@@ -39,7 +40,7 @@ def evaluate(
     genome: FilePath | None = None,
     genetic_code: int = 1,
 ) -> Accuracy:
-    """Score predicted genes against trusted ones, by coding bases, exons and whole genes.
+    """Score predicted genes against trusted ones, by bases, exons, genes, transcripts and UTRs.
 
     Stop codons count as coding, whether or not a file has them in its CDS rows. Without `genome`,
     a side is taken to leave them out if its genes mostly end one codon before those of the other.
@@ -91,7 +92,7 @@ def evaluate(
         if not sides.reference:
             problem = f"no reference gene lies in the regions; its sequences are {reference_names}"
             raise InputError(problem)
-    return replace(compare(*sides), errors=classify_errors(*sides))
+    return replace(compare(*sides), errors=classify_errors(*sides), utrs=compare_utrs(*sides))
 
 
 def within(transcripts: Iterable[Transcript], regions: Sequence[Region]) -> list[Transcript]:

@@ -12,7 +12,7 @@ from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.prediction.misfit import require_fit
 from phylocrf.genefinder.prediction.summary import Summary
-from phylocrf.genefinder.prediction.windows import find_genes
+from phylocrf.genefinder.prediction.transcripts import Wanted, find_transcripts
 from phylocrf.io.files import FilePath
 from phylocrf.io.names import Renames
 from phylocrf.io.regions import RegionSpec
@@ -38,6 +38,9 @@ class _Options(TypedDict, total=False):
     evidence: Sources
     allow_missing_evidence: bool
     rename: Renames
+    utrs: bool
+    isoforms: bool
+    min_probability: float
     decoder: str | None
     window: int | None
     force: bool
@@ -74,6 +77,9 @@ def predict(
     evidence: Sources = None,
     allow_missing_evidence: bool = False,
     rename: Renames = None,
+    utrs: bool = False,
+    isoforms: bool = False,
+    min_probability: float = 0.0,
     decoder: str | None = None,
     window: int | None = None,
     force: bool = False,
@@ -97,9 +103,13 @@ def predict(
     :param target: The genome to annotate. By default, the model's own if the alignment has it, and
         otherwise that of the first row.
     :param informants: The informants to use: a list, `"A,B"` or `"none"`. By default, all.
-    :param evidence: A file for each source that the model was trained with, by its name.
+    :param evidence: Files by the names of their sources: any that the model was trained with, and
+        `rna`, `proteins` and `repeats`, which need no training.
     :param allow_missing_evidence: Whether some of those sources may be left out.
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
+    :param utrs: Whether to give the transcripts their untranslated regions.
+    :param isoforms: Whether to add alternative transcripts, after each gene's best.
+    :param min_probability: Transcripts that are less probable are left out.
     :param decoder: `"gcrf"`, or `"chain"`, which needs a model that was trained for it.
     :param window: How many bases are decoded at a time. The genes do not depend on it.
     :param force: Whether to go on although the model seems to be of another species.
@@ -123,11 +133,14 @@ def predict(
         threads=threads,
         scheduler=scheduler,
     )
+    wanted = Wanted(utrs, isoforms, min_probability)
     checks.flag("force", force)
     checks.flag("stream", stream)
     if window is not None:
         checks.whole_number("window", window, least=1)
     model = load_model(model)
+    if model.task == LabelModel.task and wanted != Wanted():
+        raise InputError("utrs, isoforms and min_probability are for models of genes")
     if decoder is not None:
         checks.choice("decoder", decoder, ("gcrf", "chain"))
     if decoder == "chain" and model.recipe.scores_segments:
@@ -144,7 +157,7 @@ def predict(
     # An alignment of the model's own species needs no further proof.
     if not (force or (len(applied.genome.species) > 1 and applied.model.tree is model.tree)):
         require_fit(applied.model, applied.genome, applied.parts, str(model))
-    genes = stream_genes(applied, window)
+    genes = stream_genes(applied, wanted, window)
     return genes if stream else genes.collect()
 
 
@@ -153,6 +166,9 @@ def predict_all(
     *,
     alignment: Paths,
     genomes: Mapping[str, FilePath] | None = None,
+    utrs: bool = False,
+    isoforms: bool = False,
+    min_probability: float = 0.0,
     rename: Renames = None,
     threads: int | None = None,
 ) -> Iterator[tuple[str, Prediction]]:
@@ -164,12 +180,16 @@ def predict_all(
     :param alignment: One or more MAF files. They are read once for each genome, so none can be a
         pipe.
     :param genomes: The FASTA files of any of the genomes, by their names.
+    :param utrs: Whether to give the transcripts their untranslated regions.
+    :param isoforms: Whether to add alternative transcripts, after each gene's best.
+    :param min_probability: Transcripts that are less probable are left out.
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
     :param threads: How many to use. By default, one for each core.
     :return: An iterator over the genomes' names, each with its `Prediction`.
     :raises InputError: If an argument or a file cannot be used.
     """
     inputs = Inputs(alignment=alignment, rename=rename, threads=threads)
+    wanted = Wanted(utrs, isoforms, min_probability)
     model = Model.load(model)
     if not (inputs.paths and all(Path(path).is_file() for path in inputs.paths)):
         raise InputError(
@@ -186,20 +206,28 @@ def predict_all(
             log.info("Annotating %s", name)
             of_genome = replace(inputs, genome=fasta.get(name), tree=model.tree, target=name)
             applied = Application.open(model, of_genome, allow_missing_evidence=True)
-            yield name, stream_genes(applied).collect()
+            yield name, stream_genes(applied, wanted).collect()
 
     return annotate_each()
 
 
-def stream_genes(applied: Application[Model], window: int | None = None) -> GeneStream:
+def stream_genes(
+    applied: Application[Model], wanted: Wanted, window: int | None = None
+) -> GeneStream:
     """Each reading of the stream ends with a summary in the log."""
     genome = applied.genome
 
     def find() -> Iterator[Transcript]:
         summary = Summary.for_regions(genome, applied.regions)
         with applied.inputs.open_workers(genome) as workers:
-            yield from find_genes(
-                applied.model, genome, applied.parts, workers, window=window, summary=summary
+            yield from find_transcripts(
+                applied.model,
+                genome,
+                applied.parts,
+                workers,
+                wanted,
+                window=window,
+                summary=summary,
             )
         log.info("Summary:\n%s", summary)
 

@@ -7,7 +7,8 @@ from typing import Any, Self, SupportsIndex, overload
 
 from phylocrf.data import checks
 from phylocrf.data.errors import InputError
-from phylocrf.data.gene import Transcript, checked_transcripts
+from phylocrf.data.gene import Transcript, checked_transcripts, spliced_length
+from phylocrf.data.isoforms import with_locus_tags
 from phylocrf.io.fasta import write_fasta
 from phylocrf.io.files import FilePath, all_or_none, check_outputs, open_output
 from phylocrf.io.gff import escape_value, write_gff3, write_gtf
@@ -53,7 +54,8 @@ class _Genes(Iterable[Transcript]):
 
         :return: A dictionary for each gene, with its `name`, `gene`, `sequence`, `start` (0-based),
             `end`, `strand`, number of `exons`, `coding_length`, `has_start`, `has_stop`,
-            `probability` and `protein`.
+            `probability`, `protein`, the lengths `five_prime_utr` and `three_prime_utr`,
+            `support` and `in_repeat`.
         """
         return [
             {
@@ -69,6 +71,10 @@ class _Genes(Iterable[Transcript]):
                 "has_stop": gene.has_stop,
                 "probability": gene.probability,
                 "protein": gene.protein,
+                "five_prime_utr": spliced_length(gene.five_prime_utr),
+                "three_prime_utr": spliced_length(gene.three_prime_utr),
+                "support": ",".join(gene.support),
+                "in_repeat": gene.in_repeat,
             }
             for gene in self
         ]
@@ -79,21 +85,31 @@ class _Genes(Iterable[Transcript]):
         *,
         format: str | None = None,
         proteins: FilePath | None = None,
+        cds: FilePath | None = None,
+        transcripts: FilePath | None = None,
+        prefix: str | None = None,
         command: str = "",
     ) -> None:
-        """Write the genes. The files appear only when both are complete.
+        """Write the genes. The files appear only when all are complete.
 
         :param path: The file for the genes, or `"-"` for standard output.
         :param format: `"gff3"` or `"gtf"`. By default, GTF if the file's name says so.
         :param proteins: A file for their translations, as FASTA.
+        :param cds: A file for their coding bases, from the first whole codon on.
+        :param transcripts: A file for their spliced bases, with any UTRs.
+        :param prefix: A locus tag prefix, as NCBI assigns them. The genes are then named
+            PREFIX_000001 and so on.
         :param command: A note for the header, on how they were made.
         :raises InputError: If an argument is wrong, or a file cannot be written.
         """
         checks.file_path("path", path)
         checks.instance("command", command, str)
-        if proteins is not None:
-            checks.file_path("proteins", proteins)
-        check_outputs([path, proteins], [])
+        wanted = {"proteins": proteins, "cds": cds, "transcripts": transcripts}
+        fasta = {
+            kind: checks.file_path(kind, file) for kind, file in wanted.items() if file is not None
+        }
+        check_outputs([path, *fasta.values()], [])
+        named = self if prefix is None else with_locus_tags(self, checks.locus_tag_prefix(prefix))
         if format is None:
             format = "gtf" if ".gtf" in PurePath(path).suffixes[-2:] else "gff3"
         checks.choice("format", format, ("gff3", "gtf"))
@@ -101,25 +117,38 @@ class _Genes(Iterable[Transcript]):
         comments = [f"{key}: {text}" for key, text in notes.items() if text]
 
         with all_or_none(), ExitStack() as outputs:
-            peptides = outputs.enter_context(open_output(proteins)) if proteins else None
+            streams = {kind: outputs.enter_context(open_output(fasta[kind])) for kind in fasta}
             stream = outputs.enter_context(open_output(path))
 
             def genes() -> Iterator[Transcript]:
-                for gene in self:
-                    if peptides:
-                        write_fasta([(escape_value(gene.name), gene.protein)], peptides)
+                for gene in named:
+                    for kind, letters in streams.items():
+                        write_fasta([(escape_value(gene.name), _letters(gene, kind))], letters)
                     yield gene
-                if peptides:
-                    peptides.flush()
+                for letters in streams.values():
+                    letters.flush()
 
             if format == "gtf":
                 write_gtf(genes(), stream, comments)
             else:
-                write_gff3(genes(), stream, self.lengths, comments)
+                write_gff3(genes(), stream, self.lengths, comments, are_locus_tags=bool(prefix))
+
+
+def _letters(gene: Transcript, kind: str) -> str:
+    if kind == "proteins":
+        return gene.protein
+    if not gene.mrna:
+        raise InputError(f"{gene.name} was not predicted, so it does not hold its bases")
+    if kind == "transcripts":
+        return gene.mrna
+    start = spliced_length(gene.five_prime_utr)
+    return gene.mrna[start + gene.phase : start + gene.coding_length]
 
 
 class Prediction(ResultList[Transcript], _Genes):
-    """A list of genes in order of position. A slice of it is a `Prediction` too.
+    """A list of transcripts in order of position. A slice of it is a `Prediction` too.
+
+    The isoforms of a gene are next to each other, the best first.
 
     :param genes: The transcripts.
     :param lengths: The length of each sequence, for the GFF3 header.
@@ -190,6 +219,9 @@ class Segmentation(ResultList[Segment]):
         *,
         format: str | None = None,
         proteins: FilePath | None = None,
+        cds: FilePath | None = None,
+        transcripts: FilePath | None = None,
+        prefix: str | None = None,
         command: str = "",
     ) -> None:
         """Write BED. The score is 1000 times the label's mean posterior.
@@ -197,11 +229,14 @@ class Segmentation(ResultList[Segment]):
         :param path: The file, or `"-"` for standard output.
         :param format: Must be left out. It is there so that any result can be written alike.
         :param proteins: Must be left out too.
+        :param cds: Likewise.
+        :param transcripts: Likewise.
+        :param prefix: Likewise.
         :param command: A note for the header, on how they were made.
         :raises InputError: If an argument is wrong, or the file cannot be written.
         """
-        if format is not None or proteins is not None:
-            raise InputError("a model trained on labels writes BED and has no proteins")
+        if any(each is not None for each in (format, proteins, cds, transcripts, prefix)):
+            raise InputError("a model trained on labels writes BED and has no proteins or genes")
         checks.instance("command", command, str)
         with open_output(checks.file_path("path", path)) as stream:
             stream.write(f"# phylocrf: {__version__}\n")

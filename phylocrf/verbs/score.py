@@ -11,6 +11,7 @@ from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
 from phylocrf.genefinder.open_frames import open_reading_frames, placed_in
+from phylocrf.genefinder.prediction.decode import Detail
 from phylocrf.genefinder.prediction.scoring import Score, score_transcripts
 from phylocrf.genefinder.prediction.windows import decode_windows
 from phylocrf.io.files import FilePath, all_or_none
@@ -114,7 +115,9 @@ class Scoring:
         """
         classes = self._track_classes()
         with self.inputs.open_workers(self.genome) as workers:
-            shares = decode_windows(self.model, self.genome, self.parts, workers, with_tracks=True)
+            shares = decode_windows(
+                self.model, self.genome, self.parts, workers, detail=Detail(tracks=True)
+            )
             for window, region in shares:
                 assert window.classes is not None
                 first = region.start - window.region.start

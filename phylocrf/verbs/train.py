@@ -17,6 +17,8 @@ from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.sets import Corpora, WeightedCorpus
 from phylocrf.genefinder.training.steps import fit_gene_model
 from phylocrf.genefinder.training.unannotated import leave_unannotated_open
+from phylocrf.genefinder.utrs.model import general_utr_model
+from phylocrf.genefinder.utrs.training import learn_utrs
 from phylocrf.io.files import FilePath, open_input
 from phylocrf.io.genome import Genome
 from phylocrf.io.names import Renames
@@ -217,7 +219,10 @@ class _Job:
                     for each in sets
                 ]
             run = self._run(workers, [_facts(each) for each in sets])
-            return self._finish(fit_gene_model(Corpora(sets), self.recipe, run, base=base), run)
+            model = fit_gene_model(Corpora(sets), self.recipe, run, base=base)
+            prior = model.utrs or general_utr_model()
+            utrs = learn_utrs([each.corpus for each in sets], prior, workers)
+            return self._finish(replace(model, utrs=utrs or model.utrs), run)
 
     def train_labels(self, inputs: Inputs, labels: FilePath) -> LabelModel:
         genome, tree, regions = open_with_any_tree(inputs)

@@ -115,3 +115,27 @@ def test_regions(tmp_path):
     assert read_regions(write(tmp_path, "r.bed", "track x\nb\t999\t5000\tname\n")) == expected[1:2]
     with pytest.raises(InputError, match="start at 1"):
         read_regions("a:0-5")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "c\t.\texon\t11\t20\t.\t-\t.\tParent=t\nc\t.\texon\t41\t90\t.\t-\t.\tParent=t\n"
+        "c\t.\tCDS\t51\t80\t.\t-\t0\tParent=t\n",
+        "c\t.\tthree_prime_UTR\t11\t20\t.\t-\t.\tParent=t\n"
+        "c\t.\t3'-UTR\t41\t50\t.\t-\t.\tParent=t\n"
+        "c\t.\tCDS\t51\t80\t.\t-\t0\tParent=t\nc\t.\tfive_prime_UTR\t81\t90\t.\t-\t.\tParent=t\n",
+        'c\t.\tUTR\t11\t20\t.\t-\t.\ttranscript_id "t";\n'
+        'c\t.\texon\t41\t90\t.\t-\t.\ttranscript_id "t";\n'
+        'c\t.\tCDS\t54\t80\t.\t-\t0\ttranscript_id "t";\n'
+        'c\t.\tstop_codon\t51\t53\t.\t-\t0\ttranscript_id "t";\n',
+        "t\tc\t-\t10\t90\t50\t80\t2\t10,40,\t20,90,\n",
+        "c\t10\t90\tt\t0\t-\t50\t80\t0\t2\t10,50\t0,30\n",
+    ],
+    ids=["exon rows", "UTR rows", "GTF", "genePred", "BED12"],
+)
+def test_utrs_are_read(text, tmp_path):
+    (tmp_path / "genes").write_text(text)
+    (transcript,) = read_annotation(tmp_path / "genes")
+    assert transcript.three_prime_utr == ((10, 20), (40, 50))
+    assert transcript.five_prime_utr == ((80, 90),)

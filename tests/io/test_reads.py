@@ -1,12 +1,14 @@
 """Aligned reads as evidence."""
 
+import gzip
+
 import numpy as np
 import pysam
 import pytest
 
 import phylocrf
 from phylocrf import InputError
-from phylocrf.io.evidence import reads
+from phylocrf.io.evidence import bam, reads
 from tests.helpers import write
 
 GENES = 24
@@ -103,3 +105,42 @@ def test_damaged_reads_and_those_of_another_assembly_are_refused(genome, run):
         phylocrf.read_evidence(write(genome.parent, "bare.sam", row(80)))
     with pytest.raises(InputError, match="different assemblies"):
         read(row(80), write(genome.parent, "other.fa", f">s\n{TEXT}A\n"), "intron")
+
+
+def test_the_parser_agrees_with_pysam(genome, monkeypatch):
+    random = np.random.default_rng(0)
+    others = ["", "\tXZ:Z:NHi", "\tXB:B:s,1,2,3", "\tXA:A:x\tXF:f:0.5\tXH:H:1A", "\tXI:i:70000"]
+    rows = []
+    for _ in range(200):
+        steps = [f"{random.integers(1, 40)}{random.choice(list('MIDN=X'))}" for _ in range(6)]
+        tags = f"{random.choice(others)}\tNH:i:{random.choice([1, 2, 5, 300])}"
+        rows.append(row(random.integers(3000), f"2H3S9M{''.join(steps)}", quality=1, tags=tags))
+    path = converted(genome, "".join(rows), "wb")
+
+    expected = []
+    with pysam.AlignmentFile(path) as opened:
+        for each in opened:
+            blocks = [list(each.get_blocks()[0])]
+            for start, end in each.get_blocks()[1:]:
+                blocks += [[start, end]] * (start - blocks[-1][1] >= 20)
+                blocks[-1][1] = end
+            expected += [(*block, max(60 // each.get_tag("NH"), 1)) for block in blocks]
+    monkeypatch.setattr(bam, "_PIECE", 100)
+    with gzip.open(path) as stream:
+        assert bam.read_header(stream) == (["s", "empty"], [len(TEXT), 50])
+        batches = list(bam.read_blocks(stream, 2, np.zeros(2**16, int)))
+    assert [row for b in batches for row in zip(b.start, b.end, b.weight, strict=True)] == expected
+
+
+def test_damage_anywhere_in_a_bam_stream_gives_a_result_or_a_message(genome):
+    whole = gzip.decompress(
+        converted(genome, row(80, quality=0, tags="\tNH:i:2") * 3, "wb").read_bytes()
+    )
+    refused = 0
+    for at in range(4, len(whole), 3):
+        for damaged in (whole[:at], whole[:at] + b"\xff" + whole[at + 1 :]):
+            try:
+                phylocrf.read_evidence(write(genome.parent, "d.bam", damaged))
+            except InputError:
+                refused += 1
+    assert refused > len(whole) // 3

@@ -5,7 +5,7 @@ import pytest
 
 import phylocrf
 from phylocrf import InputError
-from phylocrf.features.junction_reads import _Junctions
+from phylocrf.features.splice_junctions import SpliceJunctions
 from tests.helpers import QUICK, structures, write
 
 
@@ -97,5 +97,5 @@ def test_the_strongest_overlapping_junction(count):
         reads[(start < left + size) & (start + length > left)].max(initial=0)
         for left, size in zip(first, span, strict=True)
     ]
-    junctions = _Junctions(start, start + length, reads.astype(float))
+    junctions = SpliceJunctions(start, start + length, reads.astype(float))
     assert junctions.strongest(first, first + span).tolist() == expected

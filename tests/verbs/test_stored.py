@@ -20,9 +20,11 @@ def test_each_version_opens_and_means_the_same(version, tmp_path):
     # Saving it again shows that nothing was lost on the way to the current version.
     phylocrf.load_model(STORED / f"version{version}.model").save(tmp_path / "again")
     phylocrf.simulate(tmp_path / "again", tmp_path, length=5000)
-    found = phylocrf.predict(tmp_path / "again", alignment=STORED / "version1.zarr")
+    has_utrs = version >= 4
+    found = phylocrf.predict(tmp_path / "again", alignment=STORED / "version1.zarr", utrs=has_utrs)
     expected = phylocrf.read_annotation(STORED / f"version{version}.gff3")
     assert structures(found) == structures(expected) != []
+    assert [gene.utrs for gene in found] == [gene.utrs for gene in expected]
     np.testing.assert_allclose(
         [g.probability for g in found], [g.probability for g in expected], atol=0.002
     )

@@ -26,9 +26,10 @@ class Share(NamedTuple):
     region: Region
 
     @property
-    def genes(self) -> list[Transcript]:
+    def isoforms(self) -> list[list[Transcript]]:
+        """Those of each gene."""
         _, start, end = self.region
-        return [gene for gene in self.window.genes if start <= gene.start < end]
+        return [gene for gene in self.window.isoforms if start <= gene[0].start < end]
 
 
 class _Cut(NamedTuple):

@@ -1,29 +1,52 @@
 """From a path through the lattice to genes, with their posteriors and proteins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.crf.semimarkov import Inference
-from phylocrf.data.alphabet import reverse_complement
-from phylocrf.data.gene import Span, Transcript
+from phylocrf.data.alphabet import decode, reverse_complement
+from phylocrf.data.gene import Span, Transcript, spliced_length
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.layout import BACKGROUND
 from phylocrf.data.region import Region
 from phylocrf.data.window import spaced_offsets
 from phylocrf.genefinder.junctions import Junction, Junctions
+from phylocrf.genefinder.prediction.support import Witnesses
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     """A gene in the window's coordinates."""
 
     exons: list[Span]
     head: Junction  # at the 5' end of its coding sequence
-    tail: Junction
+    has_start: bool
+    has_stop: bool
     probability: float
     exon_probabilities: tuple[float, ...]
+    steps: np.ndarray  # the numbers of its junctions
+
+    @property
+    def start(self) -> int:
+        return self.exons[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.exons[-1][1]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.has_start and self.has_stop
+
+    @property
+    def strand(self) -> int:
+        return -1 if self.head.is_minus else 1
+
+    @property
+    def introns(self) -> set[Span]:
+        return {(start, end) for (_, start), (end, _) in pairwise(self.exons)}
 
 
 def genes_on_path(
@@ -35,35 +58,47 @@ def genes_on_path(
     exon_dependence: float = 0.0,
 ) -> list[list[Transcript]]:
     """The genes along some junctions, for each region of a joined window."""
-    grammar = junctions.layout.grammar
-    found = _split_path(junctions, inference, path)
-    offsets = spaced_offsets([region.length for region in regions])
-    owners = np.searchsorted(offsets, [gene.exons[-1][1] for gene in found]) - 1
-    proteins = _translate(found, bases, grammar.code)
-    is_start = grammar.is_start.tolist()
-    is_stop = grammar.is_stop.tolist()
-
+    found = split_path(junctions, inference, path)
     genes: list[list[Transcript]] = [[] for _ in regions]
-    for gene, owner, protein in zip(found, owners.tolist(), proteins, strict=True):
-        if not protein:
-            continue
-        has_start = is_start[gene.head.site]
+    for owner, gene in transcripts_of(found, junctions, bases, regions, exon_dependence):
+        genes[owner].append(gene)
+    return genes
+
+
+def transcripts_of(
+    found: Sequence[Found],
+    junctions: Junctions,
+    bases: np.ndarray,
+    regions: Sequence[Region],
+    exon_dependence: float,
+    witnesses: Witnesses | None = None,
+) -> Iterator[tuple[int, Transcript]]:
+    """Each in its sequence's coordinates, after the number of its region."""
+    grammar = junctions.layout.grammar
+    offsets = spaced_offsets([region.length for region in regions])
+    owners = np.searchsorted(offsets, [gene.end for gene in found]) - 1
+    spliced = _splice(found, bases)
+    proteins = _translate(found, spliced, grammar.code)
+
+    for gene, owner, coding, protein in zip(found, owners.tolist(), spliced, proteins, strict=True):
         shift = regions[owner].start - int(offsets[owner])
         transcript = Transcript(
             sequence=regions[owner].sequence,
             strand="-" if gene.head.is_minus else "+",
             exons=tuple([(start + shift, end + shift) for start, end in gene.exons]),
             phase=-gene.head.phase % 3,
-            has_start=has_start,
-            has_stop=is_stop[gene.tail.site],
+            has_start=gene.has_start,
+            has_stop=gene.has_stop,
             probability=gene_probability(
                 gene.probability, gene.exon_probabilities, exon_dependence
             ),
             exon_probabilities=gene.exon_probabilities,
-            protein=f"M{protein[1:]}" if has_start else protein,  # Any start codon means M.
+            protein=f"M{protein[1:]}" if gene.has_start else protein,  # Any start codon means M.
+            mrna=decode(np.frombuffer(coding, np.uint8)),
+            support=witnesses.support(gene.exons, gene.strand) if witnesses else (),
+            in_repeat=witnesses.in_repeat(gene.exons) if witnesses else False,
         )
-        genes[owner].append(transcript)
-    return genes
+        yield owner, transcript
 
 
 def gene_probability(posterior: float, of_exons: Sequence[float], exon_dependence: float) -> float:
@@ -75,8 +110,10 @@ def gene_probability(posterior: float, of_exons: Sequence[float], exon_dependenc
     return posterior ** (1 - exon_dependence) * min(of_exons) ** exon_dependence
 
 
-def _split_path(junctions: Junctions, inference: Inference, path: np.ndarray) -> list[_Found]:
+def split_path(junctions: Junctions, inference: Inference, path: np.ndarray) -> list[Found]:
+    """`path` begins and ends between genes. Its genes may be rivals, listed one after another."""
     lattice = inference.decoder.lattice
+    grammar = junctions.layout.grammar
     kinds = lattice.kind[path]
     gaps = np.flatnonzero(lattice.syntax.opens[kinds] <= BACKGROUND)  # the steps that end a gene
     visits = inference.usage.junction[path]
@@ -88,6 +125,8 @@ def _split_path(junctions: Junctions, inference: Inference, path: np.ndarray) ->
     steps = [junctions.kinds[kind] for kind in kinds.tolist()]
     closes_exon = junctions.tables.closes_exon[kinds].tolist()
     position = lattice.position[path].tolist()
+    is_start = grammar.is_start.tolist()
+    is_stop = grammar.is_stop.tolist()
     found = []
     for (before, last), probability in zip(pairwise(gaps.tolist()), of_genes, strict=True):
         exon_ends = [step for step in range(before + 1, last + 1) if closes_exon[step]]
@@ -95,28 +134,40 @@ def _split_path(junctions: Junctions, inference: Inference, path: np.ndarray) ->
             continue
         left = steps[exon_ends[0] - 1]
         right = steps[exon_ends[-1]]
-        gene = _Found(
+        head, tail = (right, left) if right.is_minus else (left, right)
+        gene = Found(
             exons=[(position[end - 1], position[end]) for end in exon_ends],
-            head=right if right.is_minus else left,
-            tail=left if right.is_minus else right,
+            head=head,
+            has_start=is_start[head.site],
+            has_stop=is_stop[tail.site],
             probability=probability,
             exon_probabilities=tuple([of_segments[end - 1] for end in exon_ends]),
+            steps=path[before + 1 : last + 1],
         )
-        found.append(gene)
+        # The stub of a partial gene may hold no amino acid.
+        codons = (spliced_length(gene.exons) - -gene.head.phase % 3) // 3
+        if codons > gene.has_stop:
+            found.append(gene)
     return found
 
 
-def _translate(genes: Sequence[_Found], bases: np.ndarray, code: GeneticCode) -> list[str]:
-    """All in one call, since a call for each gene would cost more than its translation."""
+def _splice(genes: Sequence[Found], bases: np.ndarray) -> list[bytes]:
+    """The codes of each one's coding bases, from 5' to 3'."""
     plus = bases.tobytes()
     minus = reverse_complement(bases).tobytes()
+    return [
+        b"".join([minus[-end:-start] for start, end in gene.exons[::-1]])
+        if gene.head.is_minus
+        else b"".join([plus[start:end] for start, end in gene.exons])
+        for gene in genes
+    ]
+
+
+def _translate(genes: Sequence[Found], spliced: Sequence[bytes], code: GeneticCode) -> list[str]:
+    """All in one call, since a call for each gene would cost more than its translation."""
     whole_codons = []
-    for gene in genes:
-        if gene.head.is_minus:
-            exons = [minus[-end:-start] for start, end in gene.exons[::-1]]
-        else:
-            exons = [plus[start:end] for start, end in gene.exons]
-        coding = b"".join(exons)[-gene.head.phase % 3 :]
+    for gene, bases in zip(genes, spliced, strict=True):
+        coding = bases[-gene.head.phase % 3 :]
         whole_codons.append(coding[: len(coding) // 3 * 3])
     acids = code.translate(np.frombuffer(b"".join(whole_codons), np.uint8))
     cuts = np.cumsum([0, *(len(coding) // 3 for coding in whole_codons)]).tolist()

@@ -1,13 +1,15 @@
 """Decoding sequences of any length, in windows that overlap."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Protocol
 
 from phylocrf.data.gene import Transcript
+from phylocrf.data.isoforms import named_isoforms
 from phylocrf.data.region import Region, batch_regions
 from phylocrf.data.tiling import Tile, padded_tiles, usual_tile_size
 from phylocrf.genefinder.gene_crf import GeneCRF
-from phylocrf.genefinder.prediction.decode import Decoded, decode
+from phylocrf.genefinder.prediction.decode import Decoded, Detail, decode
 from phylocrf.genefinder.prediction.joining import Share, share_out
 from phylocrf.genefinder.prediction.summary import Summary
 from phylocrf.io.genome import Genome
@@ -16,6 +18,7 @@ from phylocrf.progress import track
 
 _MARGINS_PER_WINDOW = 8  # keeps the share of bases that are decoded twice small
 _LONGEST_USUAL_WINDOW = 2_000_000
+_BEST_PARSE = Detail()
 
 
 class GeneFinder(Protocol):
@@ -35,14 +38,21 @@ def find_genes(
     workers: Workers,
     *,
     window: int | None = None,
+    detail: Detail = _BEST_PARSE,
+    least_probability: float = 0.0,
     summary: Summary | None = None,
 ) -> Iterator[Transcript]:
     """Yield the genes in order of position, and add what is found to `summary`."""
     summary = summary or Summary()
-    for share in decode_windows(model, genome, parts, workers, window=window, summary=summary):
-        for gene in share.genes:
-            summary.add_gene(gene)
-            yield gene.named_by_position()
+    for share in decode_windows(
+        model, genome, parts, workers, window=window, detail=detail, summary=summary
+    ):
+        for isoforms in share.isoforms:
+            is_likely = [(each.probability or 0) >= least_probability for each in isoforms]
+            if is_likely[0]:
+                summary.add_gene(isoforms[0])
+                named = named_isoforms(isoforms, isoforms[0].named_by_position().gene)
+                yield from compress(named, is_likely)
 
 
 def decode_windows(
@@ -52,12 +62,12 @@ def decode_windows(
     workers: Workers,
     *,
     window: int | None = None,
-    with_tracks: bool = False,
+    detail: Detail = _BEST_PARSE,
     summary: Summary | None = None,
 ) -> Iterator[Share]:
     batches = _plan_batches(model, parts, window)
     genome = genome.laid_out_as(model.crf.scorer.setting.species)
-    common = (workers.share(model.crf), workers.share(genome), with_tracks)
+    common = (workers.share(model.crf), workers.share(genome), detail)
 
     def windows() -> Iterator[Decoded]:
         for batch in track(workers.map(decode, batches, *common), len(batches), "Predicting"):

@@ -18,7 +18,7 @@ from phylocrf.features.signals import Signals
 from phylocrf.features.view import View
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
-from phylocrf.genefinder.rna import has_junctions, with_junction_features
+from phylocrf.genefinder.ready_evidence import ready_sources, with_ready_features
 from phylocrf.genefinder.self_training.consensus import consensus_odds, consensus_weights
 from phylocrf.genefinder.self_training.lenient_filter import lenient_filter
 from phylocrf.genefinder.shortlist import Shortlist
@@ -55,8 +55,7 @@ def count_crf(
     layout = junctions_of(corpus.grammar).layout
     setting = replace(setting, layout=layout, intron_scale=corpora.intron_scale)
     recipe = Recipe.load("self-training")
-    if has_junctions(corpus.genome):
-        recipe = with_junction_features(recipe, _INVERSE_TEMPERATURE)
+    recipe = with_ready_features(recipe, ready_sources(corpus.genome), _INVERSE_TEMPERATURE)
     scorer = Scorer(setting, recipe.build(setting))
     counted = scorer.only(["kmers", "signals"])
     pieces = [piece for piece in corpus.cut(_PIECE, whole_genes=False) if piece.has_genes]

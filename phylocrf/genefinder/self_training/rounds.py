@@ -111,6 +111,7 @@ class Trainer:
             simulation=simulation_parameters(corpus, setting),
             provenance=corpora.provenance | {"self_trained": True, "seed": self.run.seed},
             long_gene=corpora.long_gene,
+            utrs=self.base.utrs if self.base and self.inherits_sequence else None,
         )
 
     def _inherited(self, scorer: Scorer, recipe: Recipe) -> Nested:

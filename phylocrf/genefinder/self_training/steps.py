@@ -10,7 +10,7 @@ from phylocrf.data.layout import GeneLayout
 from phylocrf.data.region import Region
 from phylocrf.data.tree import Tree
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.rna import RNA, has_junctions, reading_junctions, with_junction_features
+from phylocrf.genefinder.ready_evidence import reading, ready_sources, with_ready_features
 from phylocrf.genefinder.self_training.agreement import (
     LIKENESS_TO_START,
     calibrated_by_agreement,
@@ -68,16 +68,14 @@ def train_itself(
     survey = whole.resized(_SURVEY)
     spacing = survey.bases / max(len(find_seeds(genome, survey.parts, grammar)), 1)
     trial = whole.resized(min(_SEEDS_TO_CHOOSE * spacing, _MOST_TO_CHOOSE))
-    reads_junctions = has_junctions(genome)
-    if reads_junctions:
-        models = {n: m if RNA in m.evidence else reading_junctions(m) for n, m in models.items()}
+    sources = ready_sources(genome)
+    models = {name: reading(model, sources) for name, model in models.items()}
     start = choose_start(models, trial, setting)
     if start:
         log.info("Starting from the model %s", start.name)
     recipe = recipe or (start.model.recipe if start else Recipe.load("default"))
     keeps_recipe = start is not None and recipe == start.model.recipe
-    if reads_junctions and not any(each.get("source") == RNA for each in recipe.features.values()):
-        recipe = with_junction_features(recipe, INVERSE_TEMPERATURE)
+    recipe = with_ready_features(recipe, sources, INVERSE_TEMPERATURE)
     job = _Job(
         sample=whole.resized(min(_SEEDS_TO_COUNT * spacing, _MOST_TO_LEARN)),
         large_sample=whole.resized(min(_SEEDS_TO_TRAIN * spacing, _MOST_TO_LEARN)),

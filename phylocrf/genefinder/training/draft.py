@@ -14,7 +14,7 @@ from phylocrf.data.intervals import subtract
 from phylocrf.data.region import Region, batch_regions, merge_regions
 from phylocrf.data.tiling import Tile
 from phylocrf.genefinder.gene_crf import GeneCRF
-from phylocrf.genefinder.prediction.decode import Decoded, decode
+from phylocrf.genefinder.prediction.decode import Decoded, Detail, decode
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.examples import make_example
@@ -46,5 +46,5 @@ def decode_tiles(
 ) -> list[Decoded]:
     """Each by itself, from the target alone. A gene that a tile's end cuts comes out in parts."""
     batches = [[Tile(tile, tile) for tile in batch] for batch in batch_regions(tiles, TILE)]
-    common = (workers.share(draft), workers.share(genome.alone), False)
+    common = (workers.share(draft), workers.share(genome.alone), Detail())
     return [window for batch in workers.map(decode, batches, *common) for window in batch]

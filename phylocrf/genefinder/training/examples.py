@@ -6,12 +6,12 @@ from phylocrf.data.candidates import Candidates
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.training.pieces import Piece
 from phylocrf.io.genome import Genome
-from phylocrf.learning.examples import Example, label_example
+from phylocrf.learning.examples import Example, allowed_classes, label_example
 
 
 def make_example(crf: GeneCRF, genome: Genome, piece: Piece) -> Example:
     window = genome.joined_window(piece.regions)
-    known_plus, known_minus = piece.sites()
+    known_plus, known_minus = piece.sites(of_all_isoforms=True)
     plus, minus = views = crf.views(window, [known_plus, known_minus])
     classes = piece.classes(window.target, crf.layout)
     boundaries = np.concatenate(
@@ -20,7 +20,9 @@ def make_example(crf: GeneCRF, genome: Genome, piece: Piece) -> Example:
             _judge_sites(minus.candidates, known_minus, classes[::-1]),
         ]
     )
-    return label_example(crf.last_scorer, views, crf.decoder(views), classes, boundaries)
+    allowed = allowed_classes(classes, 1 + 2 * crf.layout.per_strand)
+    piece.allow_isoforms(allowed, crf.layout)
+    return label_example(crf.last_scorer, views, crf.decoder(views), classes, boundaries, allowed)
 
 
 def _judge_sites(candidates: Candidates, known: np.ndarray, classes: np.ndarray) -> np.ndarray:

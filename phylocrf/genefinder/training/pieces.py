@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class Stretch(NamedTuple):
     region: Region
     parses: Sequence[Parse] = ()
     uncertain: Sequence[Region] = ()
+    isoforms: Sequence[Sequence[Parse]] = ()  # of each gene that has several, its own parse first
 
     def paint(self, classes: np.ndarray, bases: np.ndarray, layout: GeneLayout) -> None:
         """Both arrays begin where the region does."""
@@ -60,7 +61,7 @@ class Piece:
     @property
     def is_open(self) -> bool:
         """Whether it has no label at all, and so teaches nothing."""
-        labelled = (subtract([region], uncertain) for region, _, uncertain in self.stretches)
+        labelled = (subtract([each.region], each.uncertain) for each in self.stretches)
         return not (self.has_genes or any(labelled))
 
     @property
@@ -76,19 +77,31 @@ class Piece:
             stretch.paint(classes[span], bases[span], layout)
         return classes
 
-    def sites(self) -> list[np.ndarray]:
+    def sites(self, *, of_all_isoforms: bool = False) -> list[np.ndarray]:
         """For each strand, (sites, 3) the position, kind and phase of the reference's sites."""
         *offsets, length = self.offsets
         found: dict[str, list] = {"+": [], "-": []}
-        for offset, (region, parses, _) in zip(offsets, self.stretches, strict=True):
+        for offset, (region, parses, _, isoforms) in zip(offsets, self.stretches, strict=True):
             first = {"+": offset, "-": length - offset - region.length}
-            for parse in parses:
+            for parse in chain(parses, *(others for _, *others in isoforms if of_all_isoforms)):
                 strand = parse.gene.strand
                 sites = parse.shifted(offset - region.start).sites(length)
                 found[strand] += [
                     s for s in sites if 0 <= s.position - first[strand] <= region.length
                 ]
         return [np.array(sites, int).reshape(-1, 3) for sites in found.values()]
+
+    def allow_isoforms(self, allowed: np.ndarray, layout: GeneLayout) -> None:
+        """Add to (classes, positions) flags the classes that any isoform gives a position."""
+        for offset, (region, _, _, genes) in zip(self.offsets, self.stretches, strict=False):
+            for isoforms in genes:
+                start = max(min(gene.start for gene, _ in isoforms), region.start)
+                end = min(max(gene.end for gene, _ in isoforms), region.end)
+                positions = np.arange(start, end) + offset - region.start
+                for parse in isoforms:
+                    classes = np.zeros(len(positions), np.int8)
+                    paint_genes(classes, [parse.shifted(-start)], layout)
+                    allowed[classes, positions] = True
 
 
 def whole_gene_piece(long_gene: int) -> int:
@@ -110,12 +123,14 @@ def cut_pieces(
         for part in parts
         for start, end in pairwise(_cuts(part, parses, length, clearance, whole_genes))
     ]
-    return [
-        Piece(
-            [Stretch(tile, parses.overlapping(tile), uncertain.overlapping(tile)) for tile in batch]
-        )
-        for batch in batch_regions(tiles, length)
-    ]
+
+    def stretch(tile: Region) -> Stretch:
+        genes = parses.overlapping(tile)
+        others = reference.alternatives
+        isoforms = [[parse, *others[parse]] for parse in genes if parse in others]
+        return Stretch(tile, genes, uncertain.overlapping(tile), isoforms)
+
+    return [Piece(list(map(stretch, batch))) for batch in batch_regions(tiles, length)]
 
 
 def _cuts(

@@ -40,6 +40,7 @@ class Reference:
     uncertain: list[Region] = field(default_factory=list)
     set_aside: Counter[str] = field(default_factory=Counter)
     other_isoforms: int = 0
+    alternatives: dict[Parse, list[Parse]] = field(default_factory=dict)  # valid other isoforms
     unused: list[Transcript] = field(default_factory=list)  # set aside, or another isoform
 
     @property
@@ -58,7 +59,8 @@ class Reference:
     def add(self, part: Region, bases: np.ndarray, transcripts: Iterable[Transcript]) -> None:
         """Sort out the transcripts that touch one stretch of sequence.
 
-        Of a gene's valid isoforms the longest is used, and of overlapping genes the longest.
+        The longest of a gene's valid isoforms stands for it, and the others are as right as that
+        one. Of overlapping genes the longest is used.
         """
         by_gene = defaultdict(list)
         for transcript in transcripts:
@@ -79,6 +81,10 @@ class Reference:
                 self.uncertain += [other.region for other in others]
                 self.unused += others
                 self.other_isoforms += len(others)
+                chains = {each.parse.gene.exons: each.parse for each in isoforms if not each.fault}
+                chains.pop(best.parse.gene.exons, None)
+                if chains:
+                    self.alternatives[best.parse] = sorted(chains.values(), key=_rank)
 
         # Position p is at p + 1, and genes must not even touch.
         is_taken = np.zeros(part.length + 2, bool)
@@ -111,7 +117,7 @@ class Reference:
         lines = [f"{len(self.parses):,} genes used, {self.set_aside.total():,} set aside"]
         lines += [f"  {count:,}: {reason}" for reason, count in self.set_aside.most_common()]
         if self.other_isoforms:
-            lines.append(f"  ({self.other_isoforms:,} further isoforms not used)")
+            lines.append(f"  ({self.other_isoforms:,} further isoforms count as right too)")
         return "\n".join(lines)
 
     def _put_aside(self, gene: Transcript, fault: str) -> None:

@@ -13,6 +13,7 @@ from phylocrf.features.base import INFORMANTS, FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
+from phylocrf.genefinder.ready_evidence import ready_sources, with_ready_features
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.isochores import without_needless_gc
@@ -33,6 +34,7 @@ from phylocrf.learning.simulation_parameters import (
 
 _GENES_WORTH_A_MODEL = 1000  # when adapting, the old model counts as much as this many genes
 _SIMULATION_PIECES = 60
+_PRESET_INVERSE_TEMPERATURE = 0.5  # Where the weight of a preset table starts; training moves it.
 
 
 def fit_gene_model(
@@ -49,7 +51,10 @@ def fit_gene_model(
     `site_filter` saves training one, where that has been done on the same genes, and `like`
     saves fitting the tree again.
     """
-    recipe = with_sources(recipe, [each.corpus.genome for each in corpora.sets])
+    genomes = [each.corpus.genome for each in corpora.sets]
+    ready = dict.fromkeys(source for genome in genomes for source in ready_sources(genome))
+    recipe = with_ready_features(recipe, ready, _PRESET_INVERSE_TEMPERATURE, for_training=True)
+    recipe = with_sources(recipe, genomes)
     recipe = without_needless_gc(recipe, corpora, base.recipe if base else None)
     layout = junctions_of(_choose_grammar(corpora, recipe, base)).layout
     settings = _settings(corpora, layout, recipe, base.setting if base else like)
@@ -68,6 +73,7 @@ def fit_gene_model(
         simulation=simulation_parameters(corpora.main.corpus, setting),
         provenance=corpora.provenance,
         long_gene=max(corpora.long_gene, base.long_gene if base else 0),
+        utrs=base.utrs if base else None,
     )
 
 

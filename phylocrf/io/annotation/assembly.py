@@ -45,7 +45,11 @@ class Assembler:
             self._notes["IDs with several coding sequences, kept apart"] += len(chains) > 1
             for chain, stop_codons in zip(chains, splitter.stop_codons(chains), strict=True):
                 name = chain[0].identifiers.row_id if named_by_cds else key.name
-                yield self._entry(key, name, chain, stop_codons, parents)
+                entry = self._entry(key, name, chain, stop_codons, parents)
+                # Where transcripts share an ID, there is no telling whose exons these are.
+                if len(chains) == 1 and (transcribed := self._rows.transcribed.get(key)):
+                    entry = entry._replace(transcript=entry.transcript.with_utrs(transcribed))
+                yield entry
 
     def _entry(
         self, key: Key, name: str, chain: Chain, stop_codons: list[Span], parents: Parents

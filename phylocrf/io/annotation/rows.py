@@ -15,7 +15,9 @@ from phylocrf.io.escapes import unescape_plain
 
 _SCORE = re.compile(r"-?\d{1,20}(\.\d*)?([eE][-+]?\d)?")
 _PARENT = re.compile(r"Parent=([^;]+)")
+_GTF_TRANSCRIPT = re.compile(r'transcript_id "([^"%]+)"')
 
+_UTR_TYPE = re.compile(r"((five|three)_prime_|[35]'?[-_]?)?utr[35]?")
 _CDS_TYPES = ("cds", "so:0000316")
 # Gene finders that write no CDS rows name the coding exons by their place in the gene.
 _SNAP_TYPES = ("einit", "eterm", "esngl")
@@ -73,6 +75,7 @@ class GffRows:
 
     def __init__(self, rename: Callable[[str], str]) -> None:
         self.groups: dict[Key, RowsOfId] = defaultdict(RowsOfId)
+        self.transcribed: dict[Key, list[Span]] = defaultdict(list)  # exon and UTR rows
         self.transcript_rows: dict[Key, list[ParentRow]] = defaultdict(list)
         self.gene_rows: dict[Key, list[ParentRow]] = defaultdict(list)
         self.types: Counter[str] = Counter()
@@ -112,6 +115,9 @@ class GffRows:
                 self._placed_exons[key].append(row)
         elif kind.endswith(("rna", "transcript", "gene")):
             self._add_parent(fields, column, line)
+        elif _UTR_TYPE.fullmatch(kind):
+            for key in self._transcript_keys(fields, column):
+                self.transcribed[key].append(gff_span(fields))
 
     def finish(self) -> None:
         """Let the exons that are named by their place stand in for missing CDS rows."""
@@ -135,11 +141,15 @@ class GffRows:
         return Counter(others)
 
     def _add_exon(self, fields: list[str], column: str, line: int) -> None:
-        # Exons are the commonest rows and are seldom needed, so only their parents are parsed.
+        # Exons are the commonest rows, so only the usual IDs are parsed.
         if parents := _PARENT.search(column):
             span = gff_span(fields)
             for parent in parents[1].split(","):
-                self.groups[self._key(fields, column, unquote(parent))].exons.append(span)
+                key = self._key(fields, column, unquote(parent))
+                self.groups[key].exons.append(span)
+                self.transcribed[key].append(span)
+        elif transcript := _GTF_TRANSCRIPT.search(column):
+            self.transcribed[self._key(fields, column, transcript[1])].append(gff_span(fields))
         elif fields[2] == _SNAP_INNER_TYPE and fields[6] in ("+", "-"):
             row = self._coding_row(fields, column, line)
             for key in self._transcript_keys(fields, column):

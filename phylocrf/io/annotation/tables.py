@@ -27,7 +27,7 @@ class TableRow(NamedTuple):
     exon_ends: list[int]
 
     def entry(self, rename: Callable[[str], str]) -> Entry | None:
-        """The coding part, or None if there is none."""
+        """None if it has no coding part."""
         clipped = (
             (max(start, self.coding_start), min(end, self.coding_end))
             for start, end in zip(self.exon_starts, self.exon_ends, strict=True)
@@ -39,6 +39,7 @@ class TableRow(NamedTuple):
         gene = real_id(self.gene) or name
         sequence = rename(unescape_plain(self.sequence))
         transcript = Transcript(sequence, self.strand, exons, name=name, gene=gene)
+        transcript = transcript.with_utrs(zip(self.exon_starts, self.exon_ends, strict=True))
         if not gene:
             return Entry(transcript.named_by_position(), GeneId.ABSENT)
         # These tables have gene symbols, which the copies of a gene share.

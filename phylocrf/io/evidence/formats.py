@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from phylocrf.data.errors import InputError
-from phylocrf.io.evidence import bed, blast, gff, hmmer, psl, reads, tables, tracks
+from phylocrf.io.evidence import bed, blast, gff, hmmer, proteins, psl, reads, tables, tracks
 from phylocrf.io.evidence.file import EvidenceFile, is_title
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.regions import is_header
@@ -34,6 +34,7 @@ def _refused(name: str, pattern: str, advice: str) -> Format:
 
 BIGWIG = Format("bigWig", lambda _: False, tracks.read_bigwig)
 READS = Format("aligned reads", lambda _: False, reads.read_reads)
+PROTEINS = Format("proteins", lambda _: False, proteins.read_proteins)
 WIG = Format("wig", tracks.is_declaration, tracks.read_values)
 BEDGRAPH = Format("bedGraph", bed.fits, tracks.read_values)
 BLAST = Format("BLAST table", blast.fits, blast.read_blast)
@@ -64,6 +65,8 @@ def detect_format(file: EvidenceFile) -> Format:
         return BIGWIG
     if reads.are_reads(file.path):
         return READS
+    if next(file.lines(), "").startswith(">"):
+        return PROTEINS
     comments: list[str] = []
     rows: list[str] = []
     for line in takewhile(gff.is_before_sequences, file.lines()):
@@ -83,8 +86,6 @@ def detect_format(file: EvidenceFile) -> Format:
         return BLAST
     records = [row for row in rows if row not in file.titles]
     if not records and all(map(_is_known_title, rows)):
-        if not (rows or comments) and next(file.lines(), "").startswith(">"):
-            raise UnknownFormatError("this is FASTA, not evidence", file.path)
         return GFF  # With no record, any reader will do.
 
     # A damaged first record could pass for a title, so it must not vanish uncounted.

@@ -10,10 +10,10 @@ import numpy as np
 from phylocrf.data.alphabet import decode
 from phylocrf.data.evidence import INTRON, TRANSCRIBED
 from phylocrf.io.evidence.file import EvidenceTally
-from phylocrf.io.evidence.intervals import SHORTEST_INTRON, Interval
+from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.evidence.reference import EvidenceGenome
 
-WHOLE_READ = 12  # Weights are whole numbers, so that their sums do not depend on the order.
+WHOLE_READ = 60  # Weights are whole numbers, so that their sums do not depend on the order.
 
 _BIN = 32  # bases of coverage
 _STRAND_OF_ENDS = {"GTAG": 1, "GCAG": 1, "ATAC": 1, "CTAC": -1, "CTGC": -1, "GTAT": -1}
@@ -23,7 +23,7 @@ _LIBRARIES = {1: "stranded as the RNA", -1: "stranded against the RNA", 0: "not 
 
 
 class Blocks(NamedTuple):
-    """The aligned stretches of some reads, each read's from left to right."""
+    """The aligned stretches of some reads, each read's from left to right. Introns part them."""
 
     read: np.ndarray
     sequence: np.ndarray
@@ -62,8 +62,7 @@ class ReadTally:
             bins = self._first_bin[blocks.sequence] + (inside + _BIN // 2) // _BIN
             np.add.at(self._depth_changes.ravel(), way * self._first_bin[-1] + bins, sign * weight)
 
-        is_long_gap = blocks.start[1:] - blocks.end[:-1] >= SHORTEST_INTRON
-        before = np.flatnonzero(is_long_gap & (blocks.read[1:] == blocks.read[:-1]))
+        before = np.flatnonzero(blocks.read[1:] == blocks.read[:-1])
         columns = (blocks.sequence[before], blocks.end[before], blocks.start[before + 1])
         places = zip(*(column.tolist() for column in columns), strict=True)
         for place, way_round, amount in zip(

@@ -10,6 +10,7 @@ import numpy as np
 
 from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import COLUMN_TYPES, KIND_NAMES, Evidence, EvidenceTrack
+from phylocrf.data.region import Region
 from phylocrf.io.evidence.file import EvidenceFile, EvidenceTally
 from phylocrf.io.evidence.formats import detect_format
 from phylocrf.io.evidence.intervals import Interval
@@ -40,16 +41,19 @@ def read_evidence(
     rename: Callable[[str], str] = str,
     *,
     bases: Bases | None = None,
+    searched: Sequence[Region] = (),
+    threads: int | None = None,
 ) -> dict[str, EvidenceTrack]:
     """The intervals of one file or several, on each sequence. A summary of each is logged.
 
     :param lengths: Of the genome's sequences. With None, every sequence is kept.
     :param rename: Gives the genome's name for a sequence of the file.
     :param bases: Gives the base codes of a region, to settle what the file leaves open.
+    :param searched: Where to look for proteins; by default everywhere.
     """
     by_sequence = defaultdict(list)
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        source = read_source(path, EvidenceGenome(lengths, rename, bases))
+        source = read_source(path, EvidenceGenome(lengths, rename, bases, searched, threads))
         source.log(path)
         for sequence, track in source.tracks.items():
             by_sequence[sequence].append(track)

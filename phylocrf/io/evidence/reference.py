@@ -1,6 +1,6 @@
 """What is known of the genome that some evidence is about."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,8 @@ class EvidenceGenome:
     lengths: Mapping[str, int] | None = None  # None if no genome is given
     rename: Callable[[str], str] = str
     bases: Bases | None = None
+    searched: Sequence[Region] = ()  # where proteins are to be looked for
+    threads: int | None = None  # for that search
 
     def length(self, sequence: str) -> int | None:
         """None for a sequence that the genome lacks."""

@@ -1,0 +1,1 @@
+"""Untranslated regions: placing them round coding sequences, and learning how to."""
