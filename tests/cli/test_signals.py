@@ -43,6 +43,8 @@ def start(tmp_path, **options):
 def test_a_signal_removes_the_draft(tmp_path, number):
     with start(tmp_path, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
         process.send_signal(number)
+        # Python handles a signal that comes just before a read only when the read returns.
+        process.stdin.close()
         assert process.wait() == 128 + number
     assert names_in(tmp_path) == []
 
