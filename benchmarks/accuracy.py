@@ -21,7 +21,7 @@ from phylocrf.studies.design import first_genes
 
 def report(name, reference, genes, regions=None):
     accuracy = phylocrf.evaluate(reference, genes, regions=regions)
-    row(name, *(level.f1 for level in accuracy.levels.values()))
+    row(name, accuracy.base.f1, accuracy.exon.f1, accuracy.gene.f1)
     return accuracy
 
 

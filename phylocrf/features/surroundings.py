@@ -63,6 +63,10 @@ def _measure(
     levels = np.full(((len(edges) - 1) * MEASURES, len(position)), LEVELS, np.uint16)
     for site in range(len(position)):
         here = position[site]
+        if site and here == position[site - 1]:  # Only the kind or the phase differs.
+            for slot in range(len(levels)):
+                levels[slot, site] = levels[slot, site - 1]
+            continue
         sequence_start = sequence[site, 0]
         sequence_end = sequence[site, 1]
         for stretch in range(len(edges) - 1):

@@ -1,14 +1,19 @@
 """The sources that a gene finder reads with no training: RNA-seq and proteins."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from phylocrf.data.evidence import CODING, EXON, INTRON, PROTEINS, RNA
+import numpy as np
+
+from phylocrf.data.evidence import CODING, EXON, INTRON, PROTEINS, RNA, START, STOP
 from phylocrf.features.base import REGISTRY
 from phylocrf.genefinder.model import Model
 from phylocrf.io.genome import Genome
+from phylocrf.learning.context import all_intervals, with_sources
 from phylocrf.learning.recipe import Recipe
+
+_BEFORE_TRAINING = 0.5  # as an inverse temperature; training moves each table's weight
 
 
 class ReadySource(NamedTuple):
@@ -44,11 +49,7 @@ def ready_sources(genome: Genome) -> list[str]:
 
 
 def with_ready_features(
-    recipe: Recipe,
-    sources: Collection[str],
-    inverse_temperature: float,
-    *,
-    for_training: bool = False,
+    recipe: Recipe, sources: Collection[str], inverse_temperature: float
 ) -> Recipe:
     """Their tables are in log odds, and a model's scores are larger by its temperature.
 
@@ -58,9 +59,26 @@ def with_ready_features(
         for name in READY_SOURCES[source].features:
             if recipe.scores_segments or not REGISTRY[name].needs_lengths:
                 recipe = recipe.with_feature(name, source=source, weight=1 / inverse_temperature)
-        for name in READY_SOURCES[source].learnt_features * for_training:
-            recipe = recipe.with_feature(name, source=source)
     return recipe
+
+
+def with_features_to_train(recipe: Recipe, genomes: Sequence[Genome]) -> Recipe:
+    """Those of every source that is given, and of no other.
+
+    A ready source that has further kinds of interval, such as coverage, gets the general features
+    as well.
+    """
+    for genome in genomes:
+        for name in [name for name in ready_sources(genome) if not recipe.reads(name)]:
+            source = READY_SOURCES[name]
+            items = all_intervals(genome, name)
+            general = replace(recipe, features={}).with_source(name, items).features
+            recipe = with_ready_features(recipe, [name], _BEFORE_TRAINING)
+            for feature in source.learnt_features:
+                recipe = recipe.with_feature(feature, source=name)
+            if not np.isin(items.kind, (*source.kinds, START, STOP)).all():
+                recipe = replace(recipe, features={**recipe.features, **general})
+    return with_sources(recipe, genomes)
 
 
 def reading(model: Model, sources: Collection[str]) -> Model:

@@ -41,7 +41,7 @@ def with_sources(recipe: Recipe, genomes: Sequence[Genome]) -> Recipe:
     for genome in genomes:
         require_known_kinds(recipe, genome)
         for source in genome.evidence:
-            recipe = recipe.with_source(source, _all_intervals(genome, source))
+            recipe = recipe.with_source(source, all_intervals(genome, source))
     given = [source for genome in genomes for source in genome.evidence]
     absent = [
         name
@@ -67,7 +67,7 @@ def require_known_kinds(recipe: Recipe, genome: Genome) -> None:
         if not readers:
             continue
         trained = readers[0]
-        items = _all_intervals(genome, source)
+        items = all_intervals(genome, source)
         given = describe_source(items)
         new = set(given["kinds"]) - {*given["rare"], *trained.get("kinds", ())}
         missing = set(trained.get("kinds", ())) - {*trained.get("rare", ()), *given["kinds"]}
@@ -79,5 +79,5 @@ def require_known_kinds(recipe: Recipe, genome: Genome) -> None:
             )
 
 
-def _all_intervals(genome: Genome, source: str) -> Evidence:
+def all_intervals(genome: Genome, source: str) -> Evidence:
     return Evidence.join([track.items for track in genome.evidence[source].values()])

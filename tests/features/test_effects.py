@@ -9,6 +9,7 @@ import pytest
 from phylocrf import Potentials, Recipe
 from phylocrf.data.evidence import CODING, EXON, INTRON, NO_FRAME
 from phylocrf.data.layout import Layout, SegmentType
+from phylocrf.features import junction_reads
 from phylocrf.features.base import REGISTRY
 from phylocrf.learning.scorer import Scorer
 from tests.features.inputs import both_strands, gene_context, text_spans, view_of
@@ -29,9 +30,12 @@ OPTIONS = {
     "evidence_ends": SOURCE,
     "evidence_exact": SOURCE,
     "interpolated_markov": {"coding_order": 3, "noncoding_order": 1},
+    "junction_context": {"source": "hints"},
     "junction_introns": {"source": "hints"},
     "junction_sites": {"source": "hints"},
     "mapped_classifiers": WINDOWS,
+    "protein_introns": {"source": "hints"},
+    "protein_sites": {"source": "hints"},
     "signal_conservation": WINDOWS,
     "signals": WINDOWS,
     "tree_flanks": WINDOWS,
@@ -68,7 +72,8 @@ def views():
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_each_trained_array_has_an_effect_and_the_right_gradient(name):
+def test_each_trained_array_has_an_effect_and_the_right_gradient(name, monkeypatch):
+    monkeypatch.setattr(junction_reads, "_LENGTHS", np.arange(30, 180, 30))  # To fit the sequence.
     random = np.random.default_rng(1)
     setting = gene_context(INFORMANTS)
     if name == "lengths":

@@ -20,6 +20,7 @@ def test_figures_of_a_small_case():
         "base": {"sn": 62.5, "pr": 71.4, "f1": 66.7, "n": 400},
         "exon": {"sn": 50.0, "pr": 50.0, "f1": 50.0, "n": 4},
         "gene": {"sn": 50.0, "pr": 33.3, "f1": 40.0, "n": 2},
+        "transcript": {"sn": 33.3, "pr": 33.3, "f1": 33.3, "n": 3},
     }
 
 
@@ -114,4 +115,4 @@ def test_records_and_repr():
         "right": 1,
         "predicted": 1,
     }
-    assert repr(accuracy).splitlines()[-1].split() == ["gene", "50.0", "100.0", "66.7", "2"]
+    assert repr(accuracy).splitlines()[3].split() == ["gene", "50.0", "100.0", "66.7", "2"]

@@ -103,7 +103,7 @@ def test_min_probability(made, alone):
         predict(made[0], min_probability=2)
 
 
-def test_any_isoform_is_right_in_training(made):
+def test_any_isoform_is_right_for_the_first_pass(made):
     genome, _, _ = made
     every = predict(genome, isoforms=True, regions="seq1:1-300000")
     other = next(each for each in every if each.name.endswith(".t2"))
@@ -219,6 +219,7 @@ def test_what_is_wrong_with_proteins_is_named(made, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no hits of proteins"):
         predict(genome, evidence={"proteins": write(tmp_path, "r.bed", "seq1\t5\t50\n")})
     proteins = proteins_of(made, truth[1:3], tmp_path)
+    assert "evidence\n  4 proteins" in str(phylocrf.inspect([proteins]))
     with pytest.raises(InputError, match="together with a genome"):
         phylocrf.read_evidence(proteins)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -11,7 +11,9 @@ from phylocrf.learning.examples import Example, allowed_classes, label_example
 
 def make_example(crf: GeneCRF, genome: Genome, piece: Piece) -> Example:
     window = genome.joined_window(piece.regions)
-    known_plus, known_minus = piece.sites(of_all_isoforms=True)
+    # A second pass often has few genes, and learns less if it may take the easiest isoform.
+    takes_any_isoform = not crf.shortlist
+    known_plus, known_minus = piece.sites(of_all_isoforms=takes_any_isoform)
     plus, minus = views = crf.views(window, [known_plus, known_minus])
     classes = piece.classes(window.target, crf.layout)
     boundaries = np.concatenate(
@@ -21,7 +23,8 @@ def make_example(crf: GeneCRF, genome: Genome, piece: Piece) -> Example:
         ]
     )
     allowed = allowed_classes(classes, 1 + 2 * crf.layout.per_strand)
-    piece.allow_isoforms(allowed, crf.layout)
+    if takes_any_isoform:
+        piece.allow_isoforms(allowed, crf.layout)
     return label_example(crf.last_scorer, views, crf.decoder(views), classes, boundaries, allowed)
 
 

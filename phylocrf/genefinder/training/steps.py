@@ -13,7 +13,7 @@ from phylocrf.features.base import INFORMANTS, FeatureContext
 from phylocrf.genefinder.gene_crf import GeneCRF
 from phylocrf.genefinder.junctions import junctions_of
 from phylocrf.genefinder.model import Model
-from phylocrf.genefinder.ready_evidence import ready_sources, with_ready_features
+from phylocrf.genefinder.ready_evidence import with_features_to_train
 from phylocrf.genefinder.site_filter.filter import SiteFilter
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.isochores import without_needless_gc
@@ -21,7 +21,7 @@ from phylocrf.genefinder.training.passes import Passes
 from phylocrf.genefinder.training.sets import Corpora, WeightedCorpus
 from phylocrf.genefinder.training.site_filter import train_site_filter
 from phylocrf.genefinder.transfer import carried_over
-from phylocrf.learning.context import make_context, with_sources
+from phylocrf.learning.context import make_context
 from phylocrf.learning.fitting import Run
 from phylocrf.learning.recipe import Recipe
 from phylocrf.learning.schedule import GENERATIVE
@@ -34,7 +34,6 @@ from phylocrf.learning.simulation_parameters import (
 
 _GENES_WORTH_A_MODEL = 1000  # when adapting, the old model counts as much as this many genes
 _SIMULATION_PIECES = 60
-_PRESET_INVERSE_TEMPERATURE = 0.5  # Where the weight of a preset table starts; training moves it.
 
 
 def fit_gene_model(
@@ -51,10 +50,7 @@ def fit_gene_model(
     `site_filter` saves training one, where that has been done on the same genes, and `like`
     saves fitting the tree again.
     """
-    genomes = [each.corpus.genome for each in corpora.sets]
-    ready = dict.fromkeys(source for genome in genomes for source in ready_sources(genome))
-    recipe = with_ready_features(recipe, ready, _PRESET_INVERSE_TEMPERATURE, for_training=True)
-    recipe = with_sources(recipe, genomes)
+    recipe = with_features_to_train(recipe, [each.corpus.genome for each in corpora.sets])
     recipe = without_needless_gc(recipe, corpora, base.recipe if base else None)
     layout = junctions_of(_choose_grammar(corpora, recipe, base)).layout
     settings = _settings(corpora, layout, recipe, base.setting if base else like)

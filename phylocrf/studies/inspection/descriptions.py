@@ -17,8 +17,8 @@ from phylocrf.io.evidence import read_source
 from phylocrf.io.evidence.file import GENES
 from phylocrf.io.evidence.formats import UnknownFormatError
 from phylocrf.io.evidence.reference import EvidenceGenome
-from phylocrf.io.fasta import Fasta
-from phylocrf.io.files import FilePath
+from phylocrf.io.fasta import Fasta, parse_fasta
+from phylocrf.io.files import FilePath, open_text
 from phylocrf.io.genome import Genome
 from phylocrf.io.maf.reader import Maf
 from phylocrf.segmenter.model import LabelModel
@@ -77,6 +77,12 @@ def describe_genome(path: FilePath, rename: Callable[[str], str]) -> Description
     lengths = Fasta(path, rename).lengths
     line = f"{sum(lengths.values()):,} bases in {len(lengths):,} sequences: {some_of(lengths)}"
     return Description(path, "genome", [line], sequences=dict(lengths))
+
+
+def describe_proteins(path: FilePath) -> Description:
+    with open_text(path) as stream:
+        count = sum(letters is None for _, letters in parse_fasta(stream, path))
+    return Description(path, "evidence", [f"{count:,} proteins"])
 
 
 def describe_alignment(

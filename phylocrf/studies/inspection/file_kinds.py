@@ -16,6 +16,7 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _COMMENT = re.compile(rb"(?m)^[ \t]*(#|track |browser ).*")
 _MAF_LINE = re.compile(rb"a(\s*\n|\s*#|\s+\w+=)|s\s+\S+\s+\d+\s+\d+\s+[+-]")
 _GAPPED_FASTA_LINE = re.compile(rb"(?m)^[^>\n]*-")
+_PROTEIN_LINE = re.compile(rb"(?m)^[A-Z]{0,60}[ELP][A-Z]{9}")
 # HAL and XMFA are among them, so that the reader of alignments can name their converters.
 _ALIGNMENT_HEADERS = (b"##maf", b"\x89HDF", b"#FormatVersion")
 
@@ -25,6 +26,7 @@ class FileKind(Enum):
     TREE = auto()
     ALIGNMENT = auto()
     GENOME = auto()
+    PROTEINS = auto()
     INTERVALS = auto()  # an annotation or evidence, which share formats
 
 
@@ -44,6 +46,8 @@ def file_kind(path: FilePath) -> FileKind:
         return FileKind.GENOME
     if head.startswith(_ALIGNMENT_HEADERS) or is_paf(head) or _MAF_LINE.match(content):
         return FileKind.ALIGNMENT
+    if content.startswith(b">") and _PROTEIN_LINE.search(content):
+        return FileKind.PROTEINS
     if content.startswith(b">"):
         return FileKind.ALIGNMENT if _GAPPED_FASTA_LINE.search(content) else FileKind.GENOME
     if content.startswith((b"(", b"[", b"ALPHABET:")) or head.upper().startswith(b"#NEXUS"):

@@ -119,6 +119,8 @@ def _describe(paths: list[FilePath], target: str | None, names: Names) -> list[D
         genome_lengths = genome_lengths or described[path].sequences
     for path, aligned in alignments.items():
         described[path] = descriptions.describe_alignment(path, aligned, genome_lengths)
+    for path in paths_of(FileKind.PROTEINS):
+        described[path] = descriptions.describe_proteins(path)
     for path in paths_of(FileKind.INTERVALS):
         described[path] = descriptions.describe_intervals(path, rename_sequence)
     return [described[path] for path in kinds]
