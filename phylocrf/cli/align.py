@@ -15,6 +15,7 @@ from phylocrf.cli import options
     "--target", metavar="NAME", show_default="its file's", help="The name to give the genome."
 )
 @options.output("A packed store if the name ends in .zarr, else MAF.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.running
 def align(output: str, **arguments: Any) -> None:
     """Align related genomes to a target, and keep the result.

@@ -21,6 +21,7 @@ from phylocrf.io.files import all_or_none
 @click.option("--recipe", metavar="NAME|TOML", show_default="default", help="For the last rounds.")
 @options.genetic_code
 @options.seed
+@options.scheduler
 @options.running
 def annotate(output: str, save_model: str | None, **arguments: Any) -> None:
     """Find the genes of a genome, with no known genes to learn from.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from phylocrf.data.region import Region
 from phylocrf.io.files import FilePath, as_text, open_input, require_text
 from phylocrf.io.signatures import TWO_BIT
 from phylocrf.io.soft_mask import CaseCount
-from phylocrf.io.spool import Spool, is_pipe
+from phylocrf.io.spool import PipeCopy, Spool, is_pipe
 from phylocrf.io.twobit import parse_twobit
 from phylocrf.progress import log
 
@@ -111,6 +112,7 @@ class Fasta:
         self, path: FilePath, rename: Callable[[str], str] = str, *, role: str = "Genome"
     ) -> None:
         self.path = path
+        self._rename = rename
         self.lengths: dict[str, int] = {}
         self.cases = CaseCount()
         self._offsets: dict[str, int] = {}
@@ -127,6 +129,12 @@ class Fasta:
 
     def __repr__(self) -> str:
         return f"<Fasta: {len(self.lengths):,} sequences from {self.path}>"
+
+    def __reduce__(self) -> tuple:
+        """A cluster's worker reads the file for itself."""
+        if not Path(self.path).is_file() or isinstance(self.path, PipeCopy):
+            raise InputError("cluster workers cannot read a pipe; give a file", self.path)
+        return Fasta, (Path(self.path).resolve(), self._rename)
 
     def cells(self, region: Region) -> np.ndarray:
         """Base codes, with LOWER_CASE set where the sequence is soft-masked."""

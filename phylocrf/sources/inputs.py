@@ -263,7 +263,8 @@ class Inputs:
             log.info("Not among the informants, so not aligned: %s", some_of(ignored))
         if not wanted:
             return []
-        aligned = align_relatives(fasta, wanted, plan_jobs(fasta, regions), self.threads)
+        with Workers(self.threads) as workers:
+            aligned = align_relatives(fasta, wanted, plan_jobs(fasta, regions), workers)
         return [relative for relative in aligned if relative.summary.coverage]
 
     def informant_names(self) -> list[str] | None:
@@ -274,18 +275,25 @@ class Inputs:
         return None if informants is None else [self.names(name.strip()) for name in informants]
 
     def open_workers(self, genome: Genome) -> Workers:
-        if self.scheduler is None:
-            return Workers(self.threads)
-        if genome.fasta or not isinstance(genome.alignment, Packed):
+        if self.scheduler is not None and (
+            genome.fasta or not isinstance(genome.alignment, Packed)
+        ):
             raise InputError(
                 "cluster workers read a packed store:"
                 " give one made by `phylocrf pack`, and no --genome"
             )
-        distributed = require("distributed", "cluster")
-        try:
-            return Cluster(distributed.Client(self.scheduler, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot reach the scheduler at {self.scheduler} ({error})") from None
+        return open_workers(self.threads, self.scheduler)
+
+
+def open_workers(threads: int | None, scheduler: str | None) -> Workers:
+    if scheduler is None:
+        return Workers(threads)
+    checks.instance("scheduler", scheduler, str)
+    distributed = require("distributed", "cluster")
+    try:
+        return Cluster(distributed.Client(scheduler, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the scheduler at {scheduler} ({error})") from None
 
 
 def open_tree(tree: FilePath | Tree, target: str | None, names: Names) -> Tree:

@@ -19,7 +19,7 @@ from phylocrf.sources.aligning.summary import AlignmentSummary
 from phylocrf.sources.aligning.writing import write_maf
 from phylocrf.sources.alignments import Paths
 from phylocrf.sources.columns import sample_columns
-from phylocrf.sources.inputs import Inputs
+from phylocrf.sources.inputs import Inputs, open_workers
 from phylocrf.sources.packing import write_store
 
 
@@ -31,6 +31,7 @@ def align(
     target: str | None = None,
     rename: Renames = None,
     threads: int | None = None,
+    scheduler: str | None = None,
 ) -> AlignmentSummary:
     """Align related genomes to a target with minimap2, and save the alignment with its tree::
 
@@ -49,6 +50,8 @@ def align(
     :param rename: New names for genomes and the target's sequences, as a mapping or a file of two
         columns.
     :param threads: How many to use. By default, one for each core.
+    :param scheduler: The address of a Dask cluster to run on. Every worker must see the genomes'
+        files under the same paths.
     :return: Each relative's coverage and identity, and the estimated tree.
     :raises InputError: If an argument or a file cannot be used, or no relative aligns at all.
     :raises PhyloCRFError: If the output cannot be written, or the extra `align` is missing.
@@ -70,7 +73,8 @@ def align(
     fasta = inputs.open_fasta(target)
     assert fasta is not None
     jobs = plan_jobs(fasta)
-    aligned = align_relatives(fasta, inputs.relative_files, jobs, threads)
+    with open_workers(threads, scheduler) as workers:
+        aligned = align_relatives(fasta, inputs.relative_files, jobs, workers)
     informants = [relative.summary.name for relative in aligned if relative.summary.coverage]
     if not informants:
         raise InputError(f"nothing of {some_of(inputs.relative_files)} aligns to it", genome)

@@ -44,6 +44,7 @@ def annotate(
     rename: Renames = None,
     seed: int = 0,
     threads: int | None = None,
+    scheduler: str | None = None,
 ) -> tuple[Prediction, Model]:
     """Adapt the best bundled model to a genome by self-training, and find the genes with it.
 
@@ -73,6 +74,7 @@ def annotate(
     :param rename: New names for species and sequences, as a mapping or a file of two columns.
     :param seed: Fixes every random choice.
     :param threads: How many to use. By default, one for each core.
+    :param scheduler: The address of a Dask cluster to run on. It needs a packed store.
     :return: The genes, and the model that found them.
     :raises InputError: If an argument or a file cannot be used, or there is too little sequence.
     :raises TrainingError: If self-training does not converge, or its genes are implausible.
@@ -88,6 +90,7 @@ def annotate(
         evidence=evidence,
         rename=rename,
         threads=threads,
+        scheduler=scheduler,
     )
     wanted = Wanted(utrs, isoforms, min_probability)
     checks.whole_number("seed", seed)

@@ -75,6 +75,20 @@ def test_training_conservation_and_experiments_run_on_it(simulated, store, sched
     assert [row.variant.name for row in findings.rows] == ["all", "alone"]
 
 
+def test_aligning_and_annotating_run_on_it(simulated, scheduler, tmp_path):
+    genomes = {
+        "genome": simulated.genomes[TARGET],
+        "relatives": [simulated.genomes["Zardabiliae_111"]],
+    }
+    local = phylocrf.align(tmp_path / "local.zarr", **genomes)
+    remote = phylocrf.align(tmp_path / "remote.zarr", **genomes, scheduler=scheduler)
+    assert remote.relatives == local.relatives
+    options = {"start_from": "zymoseptoria", "utrs": True, "isoforms": True}
+    here, _ = phylocrf.annotate(alignment=tmp_path / "local.zarr", **options)
+    there, _ = phylocrf.annotate(alignment=tmp_path / "remote.zarr", **options, scheduler=scheduler)
+    assert [(gene, gene.utrs) for gene in there] == [(gene, gene.utrs) for gene in here] != []
+
+
 def test_a_cluster_needs_a_packed_store(model, simulated, scheduler):
     with pytest.raises(phylocrf.InputError, match="phylocrf pack"):
         phylocrf.predict(model, alignment=simulated.alignment, scheduler=scheduler)

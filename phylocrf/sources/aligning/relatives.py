@@ -97,7 +97,7 @@ def plan_jobs(target: Fasta, regions: Sequence[Region] | None = None) -> list[Jo
 
 
 def align_relatives(
-    target: Fasta, relatives: Mapping[str, FilePath], jobs: Sequence[Job], threads: int | None
+    target: Fasta, relatives: Mapping[str, FilePath], jobs: Sequence[Job], workers: Workers
 ) -> list[AlignedRelative]:
     """Align each relative in turn, and log how well it went."""
     require("mappy", "align")
@@ -105,22 +105,22 @@ def align_relatives(
         check_genome_start(path)
     spool = Spool()
     aligned = []
-    with Workers(threads) as workers:
-        for name, path in relatives.items():
-            relative = Fasta(path, role=f"Relative {name}")
-            found = _search_relative(name, target, relative, jobs, workers)
-            with_found = (
-                (job, [of_part[number] for of_part in found]) for number, job in enumerate(jobs)
-            )
-            outcomes = workers.map(_finish_job, with_found, target, relative)
-            blocks = _Kept(spool)
-            totals = np.zeros(len(_Counts._fields), np.int64)
-            for outcome in track(outcomes, len(jobs), f"Filling gaps in {name}"):
-                blocks.append(outcome.blocks)
-                totals += outcome.counts
-            summary = _summarise(name, _Counts(*totals.tolist()), target)
-            (log.warning if summary.warning else log.info)("%s", summary)
-            aligned.append(AlignedRelative(path, summary, blocks))
+    shared_target = workers.share(target)
+    for name, path in relatives.items():
+        relative = Fasta(path, role=f"Relative {name}")
+        found = _search_relative(name, shared_target, relative, jobs, workers)
+        with_found = (
+            (job, [of_part[number] for of_part in found]) for number, job in enumerate(jobs)
+        )
+        outcomes = workers.map(_finish_job, with_found, shared_target, workers.share(relative))
+        blocks = _Kept(spool)
+        totals = np.zeros(len(_Counts._fields), np.int64)
+        for outcome in track(outcomes, len(jobs), f"Filling gaps in {name}"):
+            blocks.append(outcome.blocks)
+            totals += outcome.counts
+        summary = _summarise(name, _Counts(*totals.tolist()), target)
+        (log.warning if summary.warning else log.info)("%s", summary)
+        aligned.append(AlignedRelative(path, summary, blocks))
     return aligned
 
 
@@ -137,7 +137,9 @@ def _search_relative(
         title = f"Aligning {name}" + (f", part {number} of {len(parts)}" if len(parts) > 1 else "")
         found.append(_Kept(spool))
         index = Index(relative, part, workers.count)
-        for matches in track(workers.map(_search_job, jobs, index, target), len(jobs), title):
+        for matches in track(
+            workers.map(_search_job, jobs, workers.share(index), target), len(jobs), title
+        ):
             found[-1].append(matches)
         index.close()
     return found

@@ -1,7 +1,9 @@
 """Finding matches with minimap2: across a relative, and with short seeds in a small part of it."""
 
 import math
+import os
 import tempfile
+import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -66,11 +68,25 @@ _CLOSE = _Search(
 
 
 class Index:
-    """Some pieces of a relative's sequences, in which any thread may search."""
+    """Some pieces of a relative's sequences, in which any thread may search.
+
+    It is built on first use, so each worker of a cluster builds its own.
+    """
 
     def __init__(self, relative: Fasta, pieces: Sequence[Region], threads: int) -> None:
-        self._lengths = relative.lengths
+        self._relative = relative
         self._pieces = pieces
+        self._threads = threads
+        self._aligner: Any = None
+        self._building = threading.Lock()
+
+    def __reduce__(self) -> tuple:
+        return Index, (self._relative, self._pieces, self._threads)
+
+    def _build(self) -> Any:
+        relative = self._relative
+        pieces = self._pieces
+        threads = min(self._threads, os.process_cpu_count() or 1)
         # Only from a file does mappy index several sequences, and leave out frequent seeds.
         with naming_scratch_folder(), tempfile.NamedTemporaryFile("w", prefix="phylocrf-") as copy:
             for number, piece in enumerate(pieces):
@@ -79,7 +95,7 @@ class Index:
                     copy.write(f"{decode(relative.cells(tile) & CODE_BITS)}\n")
             copy.flush()
             bases = sum(piece.length for piece in pieces)
-            self._aligner = _WIDE.aligner(bases, fn_idx_in=copy.name, n_threads=threads)
+            return _WIDE.aligner(bases, fn_idx_in=copy.name, n_threads=threads)
 
     def close(self) -> None:
         """Free the memory at once, whatever still refers to this."""
@@ -87,6 +103,9 @@ class Index:
 
     def search(self, target: Fasta, region: Region) -> list[Match]:
         """The best matches of each part of a region."""
+        with self._building:
+            if self._aligner is None:
+                self._aligner = self._build()
         matches = []
         for tile in region.tiles(_QUERY):
             query = tile.widened(_QUERY_MARGIN).clip(0, target.lengths[tile.sequence])
@@ -102,7 +121,7 @@ class Index:
         if not strand.is_minus:
             return Match.from_cigar(hit.cigar, strand, start, piece.start + hit.r_st)
         # minimap2 turned the target round, and here it is the relative that is turned.
-        relative_start = self._lengths[piece.sequence] - (piece.start + hit.r_en)
+        relative_start = self._relative.lengths[piece.sequence] - (piece.start + hit.r_en)
         return Match.from_cigar(hit.cigar[::-1], strand, start, relative_start)
 
 
