@@ -10,6 +10,8 @@ from Bio import SeqIO
 
 import phylocrf
 from phylocrf import InputError, PhyloCRFError, Region
+from phylocrf.genefinder.prediction import windows
+from phylocrf.genefinder.prediction.decode import decode
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.training.examples import make_example
 from phylocrf.sources.inputs import Inputs
@@ -93,6 +95,21 @@ def test_nothing_depends_on_windows_or_threads_and_utrs_change_no_gene(made, tmp
     assert structures(whole) == structures(pieces) == structures(predict(genome, **wanted))
     assert [each.utrs for each in whole] == [each.utrs for each in pieces]
     assert np.mean([bool(each.five_prime_utr and each.three_prime_utr) for each in whole]) > 0.9
+
+
+def test_a_satellite_that_looks_like_one_gene_is_not_decoded_over_and_over(tmp_path, monkeypatch):
+    genome = write(tmp_path, "g.fa", f">s\n{'CAGGTGAGTCTCCTCCTTCTCTCCCTC' * 12_000}\n")
+    whole = predict(genome, "zymoseptoria", window=10**6)
+    decoded = []
+
+    def counting(crf, genome, detail, tiles):
+        decoded.extend(tile.padded.length for tile in tiles)
+        return decode(crf, genome, detail, tiles)
+
+    monkeypatch.setattr(windows, "decode", counting)
+    assert structures(predict(genome, "zymoseptoria", window=10_000)) == structures(whole)
+    assert 324_000 in decoded
+    assert sum(decoded) < 6 * 324_000
 
 
 def test_min_probability(made, alone):

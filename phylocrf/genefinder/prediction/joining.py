@@ -17,6 +17,7 @@ LONGEST_GENE = 5_000_000  # windows are merged up to this length
 _AGREEMENT = 1e-4  # on the probability of being intergenic
 _STRETCH = 1000  # on each side of a join
 _LIKELY = 0.9
+_GROWTH = 1.6
 
 
 class Share(NamedTuple):
@@ -40,11 +41,20 @@ class _Cut(NamedTuple):
 def share_out(windows: Iterable[Decoded], redo: Callable[[Region], Decoded]) -> Iterator[Share]:
     left = None
     done = 0
+    merged = None  # what is to be decoded again, in place of `left`
     for right in windows:
+        if left and merged:
+            # Growing by a share keeps the time linear where no join is safe, as in a satellite.
+            is_short = merged.length < min(_GROWTH * left.region.length, LONGEST_GENE)
+            if is_short and _overlap(merged, right.region).length > 0:
+                merged = merged._replace(end=right.region.end)
+                continue
+            left = redo(merged)
+            merged = None
         if left and _overlap(left.region, right.region).length > 0:
             cut = _best_cut(left, right, done)
             if not cut.is_safe and left.region.length < LONGEST_GENE:
-                left = redo(left.region._replace(end=right.region.end))
+                merged = left.region._replace(end=right.region.end)
                 continue
             ends = (gene.end for gene in left.genes if gene.start < cut.position)
             end = max([cut.position, *ends])
@@ -55,6 +65,7 @@ def share_out(windows: Iterable[Decoded], redo: Callable[[Region], Decoded]) -> 
                 yield Share(left, left.region.clip(done, left.region.end))
             done = right.region.start
         left = right
+    left = redo(merged) if merged else left
     if left:
         yield Share(left, left.region.clip(done, left.region.end))
 
