@@ -235,7 +235,7 @@ class Inputs:
             )
             for name, path in (self.evidence or {}).items()
         }
-        return replace(genome, evidence=tracks)
+        return replace(genome, evidence={name: found for name, found in tracks.items() if found})
 
     def open_fasta(self, target: str) -> Fasta | None:
         rename = partial(self.names.sequence, target=target)

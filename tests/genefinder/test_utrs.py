@@ -7,6 +7,7 @@ import pytest
 
 import phylocrf
 from phylocrf import Region, Transcript
+from phylocrf.data.evidence import NO_FRAME, TRANSCRIBED, Evidence, EvidenceTrack
 from phylocrf.data.intervals import Intervals
 from phylocrf.genefinder.training.corpus import Corpus
 from phylocrf.genefinder.utrs.batches import make_batches
@@ -124,6 +125,19 @@ def test_the_general_weights_read_junctions(made):
     model = general_utr_model()
     assert phylocrf.evaluate(genes, place(model, genome, genes)).utrs.intron_f1 > 70
     assert phylocrf.evaluate(genes, place(model, genome.alone, genes)).utrs.intron_f1 == 0
+
+
+def test_the_general_weights_read_coverage_at_any_depth(made):
+    genome, genes, _ = made
+    unspliced = genes[::2]
+    accuracies = []
+    for depth in (0, 1, 16):
+        rows = [(*gene.extent[1:], 0, TRANSCRIBED, NO_FRAME, depth) for gene in unspliced]
+        covered = replace(genome, evidence={"rna": {"s": EvidenceTrack(Evidence.from_rows(rows))}})
+        utrs = phylocrf.evaluate(genes, place(general_utr_model(), covered, unspliced)).utrs
+        accuracies.append([utrs.five_prime, utrs.three_prime])
+    without, *with_reads = np.array(accuracies)
+    assert (with_reads > without + 25).all()
 
 
 def test_a_utr_stops_at_gaps_genes_and_ends_and_a_partial_gene_has_none_there(tmp_path):

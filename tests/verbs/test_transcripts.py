@@ -73,6 +73,8 @@ def test_isoforms_follow_reads_and_have_their_posteriors(made, alone, tmp_path):
     by_gene = {each.gene: each for each in best}
     others = [each for each in every if not each.name.endswith(".t1")]
     spliced = [each for each in others if set(each.introns) - set(by_gene[each.gene].introns)]
+    faint = [each for each in spliced if each.probability < 0.2 * by_gene[each.gene].probability]
+    assert faint
     assert sum("reads" in each.support for each in spliced) >= 5
     assert len(set(structures(every))) == len(every)
     assert phylocrf.evaluate(truth, every).gene.found > phylocrf.evaluate(truth, best).gene.found
@@ -188,6 +190,10 @@ def test_the_files_for_submission(made, run, tmp_path):
     assert written.count("locus_tag=ABC1_0000") == written.count("\tgene\t") > 30
     assert written.count("best=true") == written.count(".t2;Parent=") > 0
     assert "support=reads" in written
+    for row in (line.split("\t") for line in written.splitlines() if line[0] != "#"):
+        if row[2] == "gene":
+            gene_start, gene_end = int(row[3]), int(row[4])
+        assert gene_start <= int(row[3]) <= int(row[4]) <= gene_end
     assert "3 to 12 letters" in run(*given[:-1], "1_a", status=1).stderr
 
     genes = predict(genome, evidence={"rna": rna}, utrs=True, isoforms=True)
@@ -215,10 +221,12 @@ def test_proteins_give_exact_signals_and_help_only_where_they_hit(made, alone, t
     known = [gene for gene in truth if gene.end < 500_000 and gene.has_start and gene.has_stop]
     proteins = proteins_of(made, known, tmp_path)
     found = phylocrf.read_evidence(proteins, genome=genome)
-    ends = {(g.strand, at, at + 3) for g in known for at in (g.start, g.end - 3)}
+    ends = [(g.strand, (g.start, g.end - 3)[:: 1 if g.strand == "+" else -1]) for g in known]
+    starts = {(strand, first, first + 3) for strand, (first, _) in ends}
+    stops = {(strand, last, last + 3) for strand, (_, last) in ends}
     introns = {(g.strand, *span) for g in known for span in g.introns}
-    for kinds, true in ((("start", "stop"), ends), (("intron",), introns)):
-        named = {(each.strand, each.start, each.end) for each in found if each.kind in kinds}
+    for kind, true in (("start", starts), ("stop", stops), ("intron", introns)):
+        named = {(each.strand, each.start, each.end) for each in found if each.kind == kind}
         assert len(named & true) > max(0.3 * len(true), 0.9 * len(named))
 
     helped = predict(genome, evidence={"proteins": proteins})
@@ -236,6 +244,8 @@ def test_what_is_wrong_with_proteins_is_named(made, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no hits of proteins"):
         predict(genome, evidence={"proteins": write(tmp_path, "r.bed", "seq1\t5\t50\n")})
     proteins = proteins_of(made, truth[1:3], tmp_path)
+    far = {"regions": "seq1:900001-950000"}
+    assert predict(genome, evidence={"proteins": proteins}, **far) == predict(genome, **far)
     assert "evidence\n  4 proteins" in str(phylocrf.inspect([proteins]))
     with pytest.raises(InputError, match="together with a genome"):
         phylocrf.read_evidence(proteins)

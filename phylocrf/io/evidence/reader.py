@@ -12,7 +12,7 @@ from phylocrf.data.errors import InputError
 from phylocrf.data.evidence import COLUMN_TYPES, KIND_NAMES, Evidence, EvidenceTrack
 from phylocrf.data.region import Region
 from phylocrf.io.evidence.file import EvidenceFile, EvidenceTally
-from phylocrf.io.evidence.formats import detect_format
+from phylocrf.io.evidence.formats import PROTEINS, detect_format
 from phylocrf.io.evidence.intervals import Interval
 from phylocrf.io.evidence.reference import Bases, EvidenceGenome
 from phylocrf.io.evidence.sequence_names import check_sequence_names
@@ -70,6 +70,9 @@ def read_source(path: FilePath, reference: EvidenceGenome) -> Source:
         raise
     except ValueError as error:
         raise InputError(str(error), path, file.line_number) from None
+    if not counts and evidence_format is PROTEINS:  # A small region may well have no hit.
+        log.warning("%s: none of the proteins has a hit", path)
+        return Source({}, file.tally)
     if not counts:
         unused = f" ({file.tally.describe_unused()})" if file.tally.unused else ""
         problem = f"the evidence has no record{unused}; to do without it, leave it out"
