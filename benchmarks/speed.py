@@ -10,6 +10,7 @@ import shutil
 import tempfile
 
 import numpy as np
+from bundle import ENTRIES
 from common import (
     PHYLOCRF,
     ROOT,
@@ -23,6 +24,7 @@ from common import (
     row,
     write_columns,
 )
+from genome_sets import chosen
 
 import phylocrf
 from phylocrf.io.evidence import read_evidence
@@ -30,6 +32,14 @@ from phylocrf.io.newick import format_tree
 from phylocrf.jit import kernel
 
 PREDICT = *PHYLOCRF, "predict", "--quiet", "--model", "zymoseptoria"
+SATELLITE = "CAGGTGAGTCTCCTCCTTCTCTCCCTC"  # with donors and acceptors, and no stop codon
+AUGUSTUS_SPECIES = {
+    "zymoseptoria": "aspergillus_nidulans",
+    "yeast": "saccharomyces_cerevisiae_S288C",
+    "arabidopsis": "arabidopsis",
+    "fly": "fly",
+    "mammals": "human",
+}
 EXAMPLE = "--alignment", ROOT / "alignments/chr_10.maf.gz"
 
 
@@ -74,6 +84,56 @@ def predict(data):
     )
     packed = least(*PREDICT, "--alignment", store, "--threads", 1)
     ratio("predict, from the packed store", packed.cpu, snap, "SNAP", packed.megabytes)
+
+
+def five(data):
+    """`predict` on each genome, against AUGUSTUS on a megabase of it; then on two threads."""
+    for name, benchmark in chosen(data).items():
+        model = phylocrf.load_model(ENTRIES[name].name)
+        sequence = benchmark.sequence
+        genome = phylocrf.open_alignment(
+            sequence.get("alignment"), genome=sequence.get("genome"), target=model.target
+        )
+        parts = genome.known_parts()
+        longest = max(parts, key=lambda part: part.length)
+        bases = genome.target(longest.clip(longest.start, longest.start + 10**6))
+        (sample := data.work / "sample.fa").write_text(f">sample\n{letters(bases)}\n")
+        options = f"--species={AUGUSTUS_SPECIES[name]}", "--sample=0", "--softmasking=0"
+        augustus = measure("augustus", *options, sample).cpu / len(bases)
+        augustus *= sum(part.length for part in parts)
+
+        command = [*PHYLOCRF, "predict", "--model", ENTRIES[name].name]
+        command += ["--alignment", *sequence["alignment"]] if "alignment" in sequence else []
+        command += ["--genome", sequence["genome"]] if "genome" in sequence else []
+        one, two = (measure(*command, "--threads", count) for count in (1, 2))
+        whole = measure(*command, "--threads", 1, "--utrs", "--isoforms")
+        row(
+            name,
+            one.cpu,
+            round(augustus),
+            augustus / one.cpu,
+            round(one.megabytes),
+            one.wall / two.wall,
+            whole.cpu,
+        )
+
+
+def tenfold(data):
+    """Time and memory at one size of input and at ten times that."""
+
+    def satellite(copies):
+        path = data.work / "satellite.fa"
+        path.write_text(f">s\n{SATELLITE * 11_111 * copies}\n")
+        return *PREDICT, "--force", "--genome", path, "--threads", 1
+
+    def reads(copies):
+        path = data.work / "reads.bam"
+        measure("samtools", "cat", "-o", path, *[data.folder / "fly/reads.bam"] * copies)
+        return *PHYLOCRF, "inspect", path
+
+    for name, command in {"a 0.3 Mb satellite": satellite, "0.7 million reads": reads}.items():
+        costs = (measure(*command(copies)) for copies in (1, 10))
+        row(name, *(f"{cost.cpu:.1f} s, {cost.megabytes:.0f} MB" for cost in costs))
 
 
 def train(data):
@@ -466,6 +526,8 @@ if __name__ == "__main__":
     main(
         [
             predict,
+            five,
+            tenfold,
             train,
             start_up,
             fit_tree,

@@ -170,7 +170,7 @@ class Transcript:
         """
         start = self.start
         end = self.end
-        merged = merge_spans(transcribed)
+        merged = merge_spans((first, last) for first, last in transcribed if first < last)
         left = [(first, min(last, start)) for first, last in merged if first < start]
         right = [(max(first, end), last) for first, last in merged if last > end]
         return self._changed(utrs=(*left, *right))

@@ -130,9 +130,10 @@ def test_regions(tmp_path):
         'c\t.\tCDS\t54\t80\t.\t-\t0\ttranscript_id "t";\n'
         'c\t.\tstop_codon\t51\t53\t.\t-\t0\ttranscript_id "t";\n',
         "t\tc\t-\t10\t90\t50\t80\t2\t10,40,\t20,90,\n",
+        "t\tc\t-\t10\t90\t50\t80\t3\t10,35,40,\t20,30,90,\n",
         "c\t10\t90\tt\t0\t-\t50\t80\t0\t2\t10,50\t0,30\n",
     ],
-    ids=["exon rows", "UTR rows", "GTF", "genePred", "BED12"],
+    ids=["exon rows", "UTR rows", "GTF", "genePred", "an exon that ends before it starts", "BED12"],
 )
 def test_utrs_are_read(text, tmp_path):
     (tmp_path / "genes").write_text(text)

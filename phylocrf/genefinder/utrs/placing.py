@@ -49,7 +49,7 @@ def _place(model: UtrModel, grammar: Grammar, genome: Genome, batch: Batch) -> l
     utrs: list[list[Span]] = [[] for _ in batch.genes]
     for flanks, numbers in batch.flanks(genome, grammar):
         for number, exons in best_utrs(model.sides[SIDES.index(flanks.side)], flanks):
-            utrs[numbers[number]] += (flanks.in_window(exon) for exon in exons if exon[0] < exon[1])
+            utrs[numbers[number]] += map(flanks.in_window, exons)
     bases = genome.target(batch.region)
     placed = []
     for gene, spans in zip(batch.genes, utrs, strict=True):
