@@ -37,11 +37,11 @@ class UtrTables(NamedTuple):
         )
         scores = of_splicings[choices.splicing]
         lookup.gather_slots(self._in_each_slot(choices.of_ends), choices.of_ends, scores)
-        by_first_step = np.zeros(len(choices.kmers) + OFFSETS, np.float32)
+        by_last_step = np.zeros(len(choices.kmers) + OFFSETS, np.float32)
         _gather_steps(
-            np.ascontiguousarray(self.kmers[:, ::-1], np.float32), choices.kmers, by_first_step
+            np.ascontiguousarray(self.kmers[:, ::-1], np.float32), choices.kmers, by_last_step
         )
-        return scores + by_first_step[choices.first_step + OFFSETS - 1]
+        return scores + by_last_step[choices.first_step + OFFSETS - 1]
 
     def gradient(self, choices: Choices, by_scores: np.ndarray) -> UtrTables:
         by_splicings = np.bincount(choices.splicing, by_scores, choices.of_splicings.shape[1])
@@ -50,10 +50,10 @@ class UtrTables(NamedTuple):
             by_slot = np.zeros((len(cells), self.measures.size))
             lookup.scatter_slots(by_slot, cells, by_items)
             by_measures += by_slot.sum(axis=0)
-        by_first_step = np.zeros(len(choices.kmers) + OFFSETS, np.float32)
-        by_first_step[choices.first_step + OFFSETS - 1] = by_scores
+        by_last_step = np.zeros(len(choices.kmers) + OFFSETS, np.float32)
+        by_last_step[choices.first_step + OFFSETS - 1] = by_scores
         by_kmers = np.zeros(self.kmers.shape, np.float32)
-        _scatter_steps(by_kmers, choices.kmers, by_first_step)
+        _scatter_steps(by_kmers, choices.kmers, by_last_step)
         return UtrTables(by_measures.reshape(self.measures.shape), by_kmers[:, ::-1].astype(float))
 
     def _in_each_slot(self, cells: np.ndarray) -> np.ndarray:
@@ -96,7 +96,10 @@ def general_utr_model() -> UtrModel:
 
 @kernel
 def _gather_steps(table: np.ndarray, kmers: np.ndarray, scores: np.ndarray) -> None:
-    """scores[step + column] += table[kmer, column], for each k-mer of each step."""
+    """scores[step + column] += table[kmer, column], for each k-mer of each step.
+
+    With its columns reversed, the table so adds up all OFFSETS steps of an end at the last of them.
+    """
     for step in range(len(kmers)):
         ahead = scores[step : step + table.shape[1]]
         for place in range(kmers.shape[1]):

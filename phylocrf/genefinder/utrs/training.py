@@ -139,31 +139,25 @@ def _fit(job: tuple[UtrTables, Sequence[Example]]) -> UtrTables:
     if not examples:
         return prior
     ties = _ties()
-    parameters = [each.parameters(1.0) for each in ties]
-    names = [(table, name) for table, some in enumerate(parameters) for name in some]
-    sizes = [parameters[table][name].start.size for table, name in names]
-    widths = np.repeat([parameters[table][name].scale for table, name in names], sizes)
+    parameters = {name: each for tie in ties for name, each in tie.parameters(1.0).items()}
+    sizes = [each.start.size for each in parameters.values()]
+    widths = np.repeat([each.scale for each in parameters.values()], sizes)
 
     def tables_at(point: np.ndarray) -> UtrTables:
-        weights: list[dict[str, np.ndarray]] = [{} for _ in ties]
-        for (table, name), part in zip(
-            names, np.split(point * widths, np.cumsum(sizes)), strict=False
-        ):
-            weights[table][name] = part
-        return UtrTables(
-            *(
-                start + tie.table(some)
-                for start, tie, some in zip(prior, ties, weights, strict=True)
-            )
+        weights = dict(
+            zip(parameters, np.split(point * widths, np.cumsum(sizes)[:-1]), strict=True)
         )
+        changes = (tie.table(weights) for tie in ties)
+        return UtrTables(*map(np.add, prior, changes, strict=True))
 
     def penalised(point: np.ndarray) -> tuple[float, np.ndarray]:
+        """`point` is the distance from the prior's centre, in its widths."""
         tables = tables_at(point)
         losses, gradients = zip(*(loss_of(tables, each) for each in examples), strict=True)
         by_tables = [np.sum(parts, axis=0) for parts in zip(*gradients, strict=True)]
-        by_weights = list(map(Ties.gradient, ties, by_tables, strict=True))
-        gradient = np.concatenate([by_weights[table][name] for table, name in names]) * widths
-        return sum(losses) + point @ point / 2, gradient + point
+        by_weights = map(Ties.gradient, ties, by_tables, strict=True)
+        gradient = np.concatenate([part for parts in by_weights for part in parts.values()])
+        return sum(losses) + point @ point / 2, gradient * widths + point
 
     options = {"maxiter": _ITERATIONS}
     found = minimize(penalised, np.zeros(len(widths)), jac=True, method="L-BFGS-B", options=options)
