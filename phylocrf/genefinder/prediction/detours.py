@@ -1,6 +1,6 @@
-"""The likely ways in which a gene may depart from its best parse, one event at a time."""
+"""The likely ways in which genes may depart from their best parse, one event at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,57 +9,69 @@ import numpy as np
 from phylocrf.crf.semimarkov import Inference
 from phylocrf.data.layout import BACKGROUND
 
-LEAST_PROBABILITY = 0.02  # of an event; it also bounds how many there can be
+_LEAST_PROBABILITY = 0.02  # of an event; it also bounds how many there can be
+_LONGEST_SEGMENT = 100_000
 
 
 class Detour(NamedTuple):
-    steps: list[int]  # the junctions of the whole gene
+    gene: int  # the one that it shares junctions with
+    steps: list[int]  # the junctions of the whole transcript
     probability: float  # of the part that differs
 
 
-class Detours:
-    """A path is a Markov chain from right to left, so each is found by walking back."""
+class _Walk(NamedTuple):
+    passed: list[int]  # junctions, from left to right
+    probability: float
 
-    def __init__(self, inference: Inference) -> None:
-        lattice = inference.decoder.lattice
-        self._inference = inference
-        self._visits = inference.usage.junction
-        self._likely = np.flatnonzero(self._visits >= LEAST_PROBABILITY)
-        self._position = lattice.position[self._likely]
-        self._ends_gene = lattice.syntax.opens[lattice.kind] == BACKGROUND
-        self._begins_gene = lattice.syntax.closes[lattice.kind, 0] == BACKGROUND
 
-    def of(self, best: list[int], start: int, end: int) -> Iterator[Detour]:
-        """Those that share a junction with a gene's, and lie between two positions."""
-        nearby = self._likely[slice(*self._position.searchsorted([start, end]))]
-        places = {junction: place for place, junction in enumerate(best)}
+def find_detours(inference: Inference, genes: Sequence[list[int]]) -> Iterator[Detour]:
+    """`genes` are lists of junctions. A path is a Markov chain from right to left, so a walk goes
+    back from a gene, or from another end of one, until it meets a gene or begins one."""
+    lattice = inference.decoder.lattice
+    visits = inference.usage.junction
+    likely = np.flatnonzero(visits >= _LEAST_PROBABILITY)
+    positions = lattice.position[likely]
+    begins_gene = lattice.syntax.closes[lattice.kind, 0] == BACKGROUND
+    ends_gene = (lattice.syntax.opens[lattice.kind] == BACKGROUND) & ~begins_gene
+    places = {
+        junction: (gene, place)
+        for gene, steps in enumerate(genes)
+        for place, junction in enumerate(steps)
+    }
 
-        @cache
-        def steps_back(junction: int) -> list[tuple[int, float]]:
-            earlier = nearby[nearby < junction]
-            shares = self._inference.shares(earlier, np.full(len(earlier), junction))
-            chosen = shares * self._visits[junction] >= LEAST_PROBABILITY
-            return list(zip(earlier[chosen].tolist(), shares[chosen].tolist(), strict=True))
+    @cache
+    def steps_back(junction: int) -> list[tuple[int, float]]:
+        first = positions.searchsorted(lattice.position[junction] - _LONGEST_SEGMENT)
+        earlier = likely[first : likely.searchsorted(junction)]
+        shares = inference.shares(earlier, np.full(len(earlier), junction))
+        chosen = shares * visits[junction] >= _LEAST_PROBABILITY
+        return list(zip(earlier[chosen].tolist(), shares[chosen].tolist(), strict=True))
 
-        # Each walk holds the junctions that it has passed, and the shared ones to their right.
-        walks: list[tuple[list[int], list[int], float]] = [
-            ([junction], best[place + 1 :], self._visits[junction])
-            for place, junction in enumerate(best)
-            if place
-        ]
-        other_ends = nearby[self._ends_gene[nearby] & ~self._begins_gene[nearby]].tolist()
-        walks += [([last], [], self._visits[last]) for last in other_ends if last not in places]
-        while walks:
-            passed, right, probability = walks.pop()
-            for junction, share in steps_back(passed[0]):
-                reached = probability * share
-                if reached < LEAST_PROBABILITY:
-                    continue
-                if junction in places:
-                    steps = [*best[: places[junction] + 1], *passed, *right]
-                    if steps != best:
-                        yield Detour(steps, reached)
-                elif not self._begins_gene[junction]:
-                    walks.append(([junction, *passed], right, reached))
-                elif passed[-1] in places:
-                    yield Detour([junction, *passed, *right], reached)
+    def completed(passed: list[int], probability: float) -> Iterator[Detour]:
+        """With the junctions that the walk's gene has on each side of it."""
+        left = places.get(passed[0])
+        right = places.get(passed[-1])
+        met = {end[0] for end in (left, right) if end}
+        if len(met) == 1:
+            best = genes[gene := met.pop()]
+            steps = (
+                (best[: left[1]] if left else []) + passed + (best[right[1] + 1 :] if right else [])
+            )
+            if steps != best:
+                yield Detour(gene, steps, probability)
+
+    origins = {
+        *likely[ends_gene[likely]].tolist(),
+        *(each for steps in genes for each in steps[1:]),
+    }
+    walks = [_Walk([origin], visits[origin]) for origin in sorted(origins) if origin]
+    while walks:
+        passed, probability = walks.pop()
+        for junction, share in steps_back(passed[0]):
+            walk = _Walk([junction, *passed], probability * share)
+            if walk.probability < _LEAST_PROBABILITY:
+                continue
+            if junction in places or begins_gene[junction]:
+                yield from completed(*walk)
+            else:
+                walks.append(walk)

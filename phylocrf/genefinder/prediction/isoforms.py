@@ -9,13 +9,12 @@ from phylocrf.data.evidence import RNA
 from phylocrf.data.gene import Span
 from phylocrf.features.view import View
 from phylocrf.genefinder.junctions import Junctions
-from phylocrf.genefinder.prediction.detours import Detours
+from phylocrf.genefinder.prediction.detours import find_detours
 from phylocrf.genefinder.prediction.paths import Found, split_path
 
 _LIKELY = 0.3  # An event that is so probable needs no reads.
 _LEAST_READS = 2
 _LEAST_SHARE = 0.05  # of the reads of the strongest junction that overlaps it
-_REACH = 50_000  # bases by which an isoform may extend its gene
 
 
 def other_isoforms(
@@ -26,7 +25,6 @@ def other_isoforms(
     neighbours: Sequence[Found],
 ) -> Iterator[list[Found]]:
     """For each gene of a parse, the most probable first. None codes where another gene does."""
-    detours = Detours(inference)
     shown = {1: _shown_introns(views[0]), -1: _shown_introns(views[1])}
     owner = {strand: np.zeros(len(views[0]), np.int32) for strand in shown}
     numbers = {tuple(gene.exons): number for number, gene in enumerate(neighbours, 1)}
@@ -41,16 +39,17 @@ def other_isoforms(
 
     for gene in neighbours:
         claim(gene, numbers[tuple(gene.exons)])
-    for gene in genes:
-        chosen = []
-        for steps, probability in detours.of(
-            gene.steps.tolist(), gene.start - _REACH, gene.end + _REACH
-        ):
-            for other in split_path(junctions, inference, np.array([0, *steps])):
-                new = other.introns - gene.introns
-                is_shown = bool(new) and new <= shown[gene.strand]
-                if other.is_whole and (is_shown or probability >= _LIKELY):
-                    chosen.append(other)
+    by_gene: list[list[Found]] = [[] for _ in genes]
+    for number, steps, probability in find_detours(
+        inference, [each.steps.tolist() for each in genes]
+    ):
+        gene = genes[number]
+        for other in split_path(junctions, inference, np.array([0, *steps])):
+            new = other.introns - gene.introns
+            is_shown = bool(new) and new <= shown[gene.strand]
+            if other.is_whole and (is_shown or probability >= _LIKELY):
+                by_gene[number].append(other)
+    for gene, chosen in zip(genes, by_gene, strict=True):
         chosen.sort(key=lambda other: (-other.probability, other.exons))
         yield [other for other in chosen if claim(other, numbers[tuple(gene.exons)])]
 
