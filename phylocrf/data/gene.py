@@ -104,7 +104,7 @@ class Transcript:
     @property
     def introns(self) -> list[Span]:
         """The spans between the coding exons, from left to right."""
-        return [(start, end) for (_, start), (end, _) in pairwise(self.exons)]
+        return introns_between(self.exons)
 
     @property
     def five_prime_utr(self) -> tuple[Span, ...]:
@@ -275,6 +275,10 @@ def checked_transcripts(name: str, value: Any) -> list[Transcript]:
         if transcript.start < 0 or any(start == end for start, end in transcript.exons):
             raise InputError(f"{name} has an empty or negative exon among {transcript.exons}")
     return transcripts
+
+
+def introns_between(exons: Iterable[Span]) -> list[Span]:
+    return [(start, end) for (_, start), (end, _) in pairwise(exons)]
 
 
 def spliced_length(spans: Iterable[Span]) -> int:

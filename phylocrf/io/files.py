@@ -37,7 +37,7 @@ _DECOMPRESSION_ERRORS = {
 @contextmanager
 def open_input(path: FilePath) -> Iterator[BufferedReader]:
     """Open a file or pipe, compressed or not. `-` is standard input."""
-    _checked_path("an input", path)
+    checks.file_path("an input", path)
     try:
         # A stream opened by number has no name, so xopen goes by content and not by suffix.
         descriptor = os.dup(_STANDARD_INPUT) if path == "-" else os.open(path, os.O_RDONLY)
@@ -152,7 +152,7 @@ def all_or_none() -> Iterator[None]:
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a path to write. It takes the place of `path` only if the block ends without error."""
-    final = Path(_checked_path("an output", path)).resolve()
+    final = Path(checks.file_path("an output", path)).resolve()
     # The end of the name is kept, for the suffix chooses the compression.
     stem = os.fsdecode(os.fsencode(Path(path).name)[-_LONGEST_DRAFT_STEM:])
     hidden = final.parent / f".{secrets.token_hex(4)}.{stem}"
@@ -211,7 +211,7 @@ def _remove(path: Path) -> None:
 @contextmanager
 def open_output(path: FilePath, mode: str = "wt") -> Iterator[IO[Any]]:
     """Open an output, compressed if its suffix says so. `-` is standard output."""
-    _checked_path("an output", path)
+    checks.file_path("an output", path)
     if path == "-":
         with _naming_failures("the standard output"):
             yield sys.stdout.buffer if "b" in mode else sys.stdout
@@ -246,7 +246,3 @@ def check_outputs(
 
 def _is_stream(path: FilePath) -> bool:
     return Path(path).is_fifo() or Path(path).is_char_device()
-
-
-def _checked_path(role: str, path: object) -> FilePath:
-    return checks.file_path(role, path)

@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.crf.semimarkov import Inference
 from phylocrf.data.alphabet import decode, reverse_complement
-from phylocrf.data.gene import Span, Transcript, spliced_length
+from phylocrf.data.gene import Span, Transcript, introns_between, spliced_length
 from phylocrf.data.genetic_code import GeneticCode
 from phylocrf.data.layout import BACKGROUND
 from phylocrf.data.region import Region
@@ -46,7 +46,7 @@ class Found(NamedTuple):
 
     @property
     def introns(self) -> set[Span]:
-        return {(start, end) for (_, start), (end, _) in pairwise(self.exons)}
+        return set(introns_between(self.exons))
 
 
 def genes_on_path(

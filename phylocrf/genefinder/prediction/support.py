@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from phylocrf.data.evidence import (
     TRANSCRIBED,
     Evidence,
 )
-from phylocrf.data.gene import Span, spliced_length
+from phylocrf.data.gene import Span, introns_between, spliced_length
 from phylocrf.data.window import Window
 from phylocrf.jit import lean_kernel
 
@@ -50,7 +49,7 @@ class Witnesses:
             return _share(self._transcribed[strand], exons) >= _NEARLY_ALL
         return all(
             (start, end, strand) in self._junctions or (start, end, 0) in self._junctions
-            for (_, start), (end, _) in pairwise(exons)
+            for start, end in introns_between(exons)
         )
 
     @cached_property

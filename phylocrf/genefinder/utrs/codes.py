@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.data.alphabet import encode, kmer_codes
+from phylocrf.data.gene import introns_between
 from phylocrf.genefinder.utrs.flanks import STEP, Flanks, Placed, Splicing
 
 LEVELS = 32  # of each measure; 0 means that it does not apply
@@ -46,7 +47,8 @@ def describe(flanks: Flanks, splicings: Sequence[Splicing]) -> Choices:
     introns = np.full((len(flanks.side.choices), len(splicings)), -1)
     for number, each in enumerate(splicings):
         introns[: len(each.introns), number] = each.introns
-    of_introns, inner_length = _intron_cells(flanks, gene, introns)
+    gene_reads = _gene_reads(flanks)
+    of_introns, inner_length = _intron_cells(flanks, gene, introns, gene_reads)
     is_spliced = introns[0, splicing] >= 0
     length = _log_level(inner_length[splicing] + last_exon, STEP, per_doubling=3)
     of_ends = [
@@ -54,7 +56,7 @@ def describe(flanks: Flanks, splicings: Sequence[Splicing]) -> Choices:
         _cells("spliced_length", length * is_spliced),
         _cells("last_exon", _log_level(last_exon, STEP, per_doubling=3) * is_spliced),
         _cells("start_codons", _start_codons(flanks, ends)),
-        _cells("retained", _retained(flanks, ends)),
+        _cells("retained", _retained(flanks, ends, gene_reads)),
         *_neighbour_cells(flanks, ends),
         *_coverage_cells(flanks, ends),
     ]
@@ -102,21 +104,19 @@ def _gene_reads(flanks: Flanks) -> np.ndarray:
     known = dict(zip(zip(starts, ends, strict=True), reads, strict=True))
     medians = []
     for gene in flanks.genes:
-        introns = zip(
-            (end for _, end in gene.exons), (start for start, _ in gene.exons[1:]), strict=False
-        )
+        introns = introns_between(gene.exons)
         found = sorted(known[intron] for intron in introns if intron in known)
         medians.append(found[len(found) // 2] if found else 0.0)
     return np.array(medians)
 
 
 def _intron_cells(
-    flanks: Flanks, gene: np.ndarray, introns: np.ndarray
+    flanks: Flanks, gene: np.ndarray, introns: np.ndarray, gene_reads: np.ndarray
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Also the length of each splicing's exons before the last. -1 in `introns` is for none."""
     junctions = flanks.junctions
     start, end, reads, share = (np.append(column, 1) for column in (*junctions, junctions.shares()))
-    of_gene = _gene_reads(flanks)[gene]
+    of_gene = gene_reads[gene]
     next_gene = _next_starts(flanks.others, start)
     edge = np.array([each.exons[-1][1] for each in flanks.genes])[gene]
     inner_length = np.zeros(len(gene), int)
@@ -139,12 +139,12 @@ def _intron_cells(
     return cells, inner_length
 
 
-def _retained(flanks: Flanks, ends: _Ends) -> np.ndarray:
+def _retained(flanks: Flanks, ends: _Ends, gene_reads: np.ndarray) -> np.ndarray:
     """The reads of the junctions that begin in the last exon, against those of the gene."""
     junctions = flanks.junctions
     before = np.append(0, np.cumsum(junctions.reads))
     first, last = junctions.start.searchsorted([ends.start, ends.end])
-    relative = (before[last] - before[first]) / np.maximum(_gene_reads(flanks), 2)[ends.gene]
+    relative = (before[last] - before[first]) / np.maximum(gene_reads, 2)[ends.gene]
     return _log_level(relative, 2**-6, per_doubling=1) * (first < last)
 
 

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from phylocrf.data.gene import Span, Transcript
+from phylocrf.data.gene import Span, Transcript, introns_between
 
 NEAR = 50  # bases; an end is right if it lies so near a true one
 
@@ -84,5 +83,4 @@ def _ends(transcript: Transcript) -> tuple[int, int]:
 
 
 def _utr_introns(transcript: Transcript) -> set[Span]:
-    introns = {(start, end) for (_, start), (end, _) in pairwise(transcript.whole_exons)}
-    return introns - set(transcript.introns)
+    return set(introns_between(transcript.whole_exons)) - set(transcript.introns)
